@@ -129,8 +129,13 @@ def _check_saved(files: AgentFiles) -> None:
         )
 
 
-def pause(db: PathLike | None = None, duration: timedelta | None = None) -> None:
-    """Stop listening, for `duration` or until `resume`. A pause outlasts a restart."""
+def pause(
+    db: PathLike | None = None, duration: timedelta | None = None, *, someone_else: bool = False
+) -> None:
+    """Stop listening, for `duration` or until `resume`. A pause outlasts a restart.
+
+    `someone_else` gives the stored gap that reason: another person has the pointer.
+    """
     asked_ms = steady_ms()
     ends_ms = None if duration is None else wall_ms() + duration.total_seconds() * 1000
 
@@ -139,7 +144,10 @@ def pause(db: PathLike | None = None, duration: timedelta | None = None) -> None
         earlier_ms = files.control().pause_steady_ms
         unheard = files.is_running() and files.report().pause_steady_ms != earlier_ms
         since_ms = earlier_ms if unheard and earlier_ms else asked_ms
-        _await(files, files.change(paused=True, pause_ends_ms=ends_ms, pause_steady_ms=since_ms))
+        asked = files.change(
+            paused=True, someone_else=someone_else, pause_ends_ms=ends_ms, pause_steady_ms=since_ms
+        )
+        _await(files, asked)
 
     _each(db, ask)
 

@@ -37,6 +37,7 @@ class Control:
     device: str = ""
     wake_browsers: bool = False
     paused: bool = False
+    someone_else: bool = False  # why it is paused: another person has the pointer
     pause_ends_ms: float | None = None
     pause_steady_ms: float = 0.0  # when it was asked for, which the agent may learn only later
     held: bool = False  # `forget` is at work, for as long as it also has the lock "hold"

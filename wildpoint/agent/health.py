@@ -40,6 +40,7 @@ class Status:
     problem: str
     pid: int | None
     paused: bool
+    someone_else: bool  # the pause is because another person has the pointer
     pause_ends_ms: float | None
     device: str
     last_event_ms: float | None
@@ -98,6 +99,7 @@ def status(db: "PathLike | None" = None) -> Status:
         problem=problem,
         pid=None if ended else report.pid,
         paused=control.is_paused(),
+        someone_else=control.is_paused() and control.someone_else,
         pause_ends_ms=control.pause_ends_ms if control.is_paused() else None,
         device=stored.device or control.device,
         last_event_ms=stored.last_event_ms,

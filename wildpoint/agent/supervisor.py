@@ -27,7 +27,7 @@ _TICK_S = 1.2  # just longer than capture's heartbeat, which then does the wakin
 _PAUSED_TICK_S = 0.5
 _MAX_RETRY_MS = 30_000
 _LAST_WRITE_S = 10.0
-_ASKED_FOR = {"pause", "erasing"}
+_ASKED_FOR = {"pause", "someone else", "erasing"}
 
 
 class Supervisor:
@@ -148,10 +148,11 @@ class Supervisor:
         if not self._writer.is_alive():
             raise RuntimeError("the writer thread has died")
         self._control = control = self._files.control()
+        pause = "someone else" if control.someone_else else "pause"
         if control.pause_steady_ms not in (0.0, self._heeded_pause_ms):
             if self._capture:  # even if the pause is over by now
                 self._stop_listening()
-                self._begin_gap("pause", self._recorder.anchor.stored_ms(control.pause_steady_ms))
+                self._begin_gap(pause, self._recorder.anchor.stored_ms(control.pause_steady_ms))
             self._heeded_pause_ms = control.pause_steady_ms
         if control.run != self._report.run:  # asked to stop, or its folder has been deleted
             self._stopping = True
@@ -167,7 +168,7 @@ class Supervisor:
                 if not was_held:
                     self._end_gap()
                 self._recorder.end_session(for_good=True)
-            self._begin_gap("pause" if control.is_paused() else "erasing", self._recorder.now_ms())
+            self._begin_gap(pause if control.is_paused() else "erasing", self._recorder.now_ms())
         else:
             self._keep_listening()
         if self._recorder.due_in_s() <= 0 or control.revision != self._report.revision:

@@ -153,9 +153,8 @@ def _state(now: "Status") -> str:
     if not now.paused:
         return now.state
     until = _local(now.pause_ends_ms) if now.pause_ends_ms else "`wildpoint resume`"
-    return (
-        f"paused until {until}" if now.state == "paused" else f"{now.state}, paused until {until}"
-    )
+    paused = f"paused{' for someone else' * now.someone_else} until {until}"
+    return paused if now.state == "paused" else f"{now.state}, {paused}"
 
 
 def _local(t_ms: float) -> str:
@@ -182,11 +181,14 @@ def pause(
         timedelta | None,
         typer.Option("--for", parser=_duration, metavar="TIME", help="Such as 30m, 1h or 2d."),
     ] = None,
+    someone_else: Annotated[
+        bool, typer.Option("--someone-else", help="Note that another person has the pointer.")
+    ] = False,
 ) -> None:
     """Stop listening for a while, or until `resume`. A pause outlasts a restart."""
     from wildpoint.agent import control
 
-    control.pause(db, duration)
+    control.pause(db, duration, someone_else=someone_else)
     _say_state(db)
 
 
