@@ -1,4 +1,4 @@
-"""Starting the agent of a database when this user logs in."""
+"""Starting the agent of a database, and the window's tray icon, when this user logs in."""
 
 import hashlib
 import os
@@ -95,19 +95,32 @@ else:
     _Entry = XdgEntry
 
 
-def _entry(files: AgentFiles) -> _Entry:
-    return _Entry(f"wildpoint-{hashlib.sha256(os.fsencode(files.db)).hexdigest()[:8]}")
+def _entry(files: AgentFiles, suffix: str = "") -> _Entry:
+    return _Entry(f"wildpoint-{db_digest(files)}{suffix}")
 
 
-def set_autostart(db: PathLike | None = None, on: bool = True) -> str:
-    """Add or remove this user's login entry for a database, and say where it lies."""
+def db_digest(files: AgentFiles) -> str:
+    """A short name for a database, for things that are kept outside its folder."""
+    return hashlib.sha256(os.fsencode(files.db)).hexdigest()[:8]
+
+
+def set_autostart(db: PathLike | None = None, on: bool = True, *, tray: bool = False) -> str:
+    """Add or remove this user's login entry for a database, and say where it lies.
+
+    `tray` adds a second entry for the tray icon, so that recording never depends on the window.
+    Turning autostart off removes both.
+    """
     files = AgentFiles(db)
-    entry = _entry(files)
+    entry, tray_entry = _entry(files), _entry(files, "-tray")
     if on:
         files.create()
         entry.write(children.command("login", files.db))
+        if tray:
+            arguments = "app", "--tray", "--db", files.db
+            tray_entry.write(children.module_command("wildpoint", *arguments))
     else:
         entry.remove()
+        tray_entry.remove()
     return str(entry.place)
 
 

@@ -17,12 +17,17 @@ from typing import IO, Any
 Message = tuple[Any, ...]
 
 
+def module_command(module: str, *arguments: object) -> list[str]:
+    """The command line that runs one of our modules. The bundle takes it as Python does."""
+    python = Path(sys.executable)
+    if sys.platform == "win32" and not getattr(sys, "frozen", False):
+        python = python.with_name("pythonw.exe")  # which opens no console window
+    return [str(python), "-P", "-m", module, *map(str, arguments)]
+
+
 def command(role: str, *arguments: object) -> list[str]:
     """The command line of one of the roles in `wildpoint.agent.__main__`."""
-    python = Path(sys.executable)
-    if sys.platform == "win32":
-        python = python.with_name("pythonw.exe")  # which opens no console window
-    return [str(python), "-P", "-m", "wildpoint.agent", role, *map(str, arguments)]
+    return module_command("wildpoint.agent", role, *arguments)
 
 
 def spawn(arguments: list[str], **options: Any) -> "subprocess.Popen[bytes]":

@@ -72,7 +72,7 @@ def running_agent(files: AgentFiles) -> Iterator[None]:
 def own_agent(files: AgentFiles, participant: str) -> Iterator[None]:
     before = files.report().run
     with files.log.open("ab") as log:
-        command = [sys.executable, "-P", "-m", __name__, str(files.db), participant]
+        command = children.module_command(__name__, files.db, participant)
         child = children.spawn(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
     try:
         _wait_until_recording(files, before, child)
