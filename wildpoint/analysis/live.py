@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from wildpoint.analysis.extraction import Cut, SessionNotes, assemble, cut_piece
+from wildpoint.analysis.cutting import Cut, cut_piece
+from wildpoint.analysis.extraction import assemble, notes_of
 from wildpoint.analysis.movements import COLUMNS, classified
-from wildpoint.analysis.task_join import TaskIndex
+from wildpoint.analysis.task_index import TaskIndex
 from wildpoint.classifier.inputs import PERSON
 from wildpoint.classifier.model import Model, load_model
 from wildpoint.recordings.events import Events
@@ -88,7 +89,7 @@ def _cuts(
         while True:
             while tail.waiting:
                 read_s, piece, resumed = tail.waiting[0]
-                notes = notes or SessionNotes.read(store, session_id, index)
+                notes = notes or notes_of(store, session_id, index)
                 if time.monotonic() - read_s < patience_s and not notes.cover(piece):
                     break
                 tail.waiting.popleft()

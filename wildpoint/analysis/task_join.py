@@ -1,17 +1,13 @@
 """Joining the formal tasks' notes to events, by participant and time."""
 
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from wildpoint.arrays import Bools, Columns, Floats, Ints
-from wildpoint.recordings.events import Events, Session
+from wildpoint.recordings.events import Events
 from wildpoint.recordings.segmentation import overlaps
-from wildpoint.recordings.store import Store
-from wildpoint.recordings.task_notes import SCORED, Span, TaskNotes, Trial, read_task_notes
+from wildpoint.recordings.task_notes import SCORED, Span, TaskNotes, Trial
 
 TASK_REASONS = ("practice", "first_click", "repeat_click", "steering", "task_screen")
 # The window and the agent hear of one event apart: on Windows, by clocks that differ by 16 ms.
@@ -72,14 +68,14 @@ class Tasks:
         clicks = self.click_at(events, last)
         for row in np.flatnonzero(clicks >= 0):
             trial = self.clicks[clicks[row]]
-            reason[row] = _reason(trial)
+            reason[row] = discard_reason(trial)
             size = trial.width_px
             box[row] = trial.x - size / 2, trial.y - size / 2, size, size
             hit[row] = trial.outcome == "hit"
         return {"reason": reason, "box": box, "hit": hit}
 
 
-def _reason(click: Trial) -> str:
+def discard_reason(click: Trial) -> str:
     if click.practice:
         return "practice"
     return "" if click.outcome in SCORED else click.outcome
@@ -105,48 +101,3 @@ def _merged(spans_ms: list[tuple[float, float]]) -> list[tuple[float, float]]:
 
 
 NO_TASKS = Tasks(TaskNotes([], [], []))
-
-
-class TaskIndex:
-    """The tasks that apply to each session, each participant's being read once."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._read: dict[str | int, tuple[Tasks, set[str]]] = {}
-
-    @cached_property
-    def _sessions(self) -> dict[int, Session]:
-        return self._store.sessions()
-
-    def tasks(self, session_id: int) -> Tasks:
-        return self._of(session_id)[0]
-
-    def needs_names(self, session_id: int) -> bool:
-        """Whether the runs' labels show that this session's device label stands for several.
-
-        Otherwise the agent's label stays as it is, so that task and natural movements pair.
-        """
-        return self._sessions[session_id].device in self._of(session_id)[1]
-
-    def _of(self, session_id: int) -> tuple[Tasks, set[str]]:
-        """Without a calendar, a session shares its clock with no other."""
-        session = self._sessions[session_id]
-        key = session.participant if session.has_calendar else session_id
-        if key not in self._read:
-            group = list(self._store.sessions(key)) if isinstance(key, str) else [key]
-            tasks = Tasks(read_task_notes(self._store, group))
-            self._read[key] = tasks, self._shared_labels(tasks, group)
-        return self._read[key]
-
-    def _shared_labels(self, tasks: Tasks, group: list[int]) -> set[str]:
-        named = [t for t in tasks.clicks if t.device and not _reason(t)]
-        if len({trial.device for trial in named}) < 2:
-            return set()
-        times_ms = [trial.end_ms for trial in named]
-        names: dict[str, set[str]] = defaultdict(set)
-        for session_id in group:
-            n, start_ms, end_ms = self._store.span(session_id)
-            if n:
-                inside = named[bisect_left(times_ms, start_ms) : bisect_left(times_ms, end_ms)]
-                names[self._sessions[session_id].device] |= {trial.device for trial in inside}
-        return {label for label, given in names.items() if len(given) > 1}

@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wildpoint.analysis.extraction import INJECTED_DEVICE
-from wildpoint.analysis.task_join import TaskIndex, Tasks
+from wildpoint.analysis.task_index import TaskIndex
+from wildpoint.analysis.task_join import Tasks
 from wildpoint.analysis.trials import POINTS, all_trials, scored
 from wildpoint.arrays import Columns
 from wildpoint.errors import WildpointError

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.extraction import INJECTED_DEVICE
-from wildpoint.analysis.task_join import SAME_MS, TaskIndex, Tasks
+from wildpoint.analysis.task_index import TaskIndex
+from wildpoint.analysis.task_join import SAME_MS, Tasks
 from wildpoint.analysis.tunnels import Steering, Tunnel
 from wildpoint.errors import WildpointError
 from wildpoint.laws.steering import steering_id
