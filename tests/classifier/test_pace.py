@@ -3,9 +3,13 @@ import pytest
 from pytest import approx
 
 from wildpoint.classifier.logistic import logistic
-from wildpoint.classifier.pace import estimate_pace
+from wildpoint.classifier.pace import History, Tracker, estimate_paces
 
 HOUR_MS = 3_600_000
+
+
+def estimate_pace(*history):
+    return estimate_paces([History(*history)])[0].pace
 
 
 def movements(share, hours=4, seed=0):
@@ -47,3 +51,40 @@ def test_extreme_values_stay_finite():
     log_ms = np.repeat([-50.0, 5.0, 50.0], 2000)
     pace = estimate_pace(log_ms, np.full(6000, 8.0), np.repeat([0.0, 3e5, 1e12], 2000), 0.13)
     assert np.isfinite([pace.log_ms, pace.sd]).all()
+
+
+def days(*hours):
+    """A history with a day of use for each number of hours."""
+    parts = [movements(0.35, n, seed) for seed, n in enumerate(hours)]
+    log_ms, oddness, t_ms = map(np.concatenate, zip(*parts, strict=True))
+    day = np.repeat(np.arange(len(hours)), [300 * n for n in hours])
+    return History(log_ms + 0.2 * (day % 2), oddness, t_ms + 24 * HOUR_MS * day, 0.13)
+
+
+def head(history, n):
+    return History(*(column[:n] for column in history[:3]), history.spread)
+
+
+def test_later_days_leave_earlier_ones_as_they_are():
+    history = days(2, 1, 8, 3)
+    [whole] = estimate_paces([history])
+    for n in (601, 905, 1000, 2950, 3300, 3400):
+        [before] = estimate_paces([head(history, n)])
+        assert before.final == approx(np.array(whole.pace)[:, : before.final.shape[1]], abs=1e-5)
+        [after] = estimate_paces([history], [before.final])
+        assert np.array(after.pace) == approx(np.array(whole.pace), abs=1e-5)
+        assert after.settled_log_ms == approx(whole.settled_log_ms, abs=1e-5)
+    assert before.final.shape[1] == 3300
+
+
+def test_a_day_longer_than_a_stretch_has_no_seam():
+    pace = estimate_paces([days(12)])[0].pace
+    assert np.abs(pace.log_ms[1900:2100] - 5).max() < 0.05
+
+
+def test_a_tracker_ends_where_the_whole_history_would():
+    history, tracker = days(1, 8, 1), Tracker()
+    for n in range(20, len(history.t_ms)):
+        latest = tracker.latest(head(history, n))
+        if n % 97 == 0 or n in (300, 301, 302, 2300, 2301, 2701):
+            assert latest == approx(np.array(estimate_pace(*head(history, n)))[:, -1], abs=1e-5)

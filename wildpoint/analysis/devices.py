@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from wildpoint.arrays import Floats
+
+FEATURES = ["mt_per_log_distance_ms", "speed_max_peak_rel", "distance_px"]
 MIN_MOVEMENTS = 100
 _MIN_DISTANCE_PX = 50
 _BLOCK = (25, 100)  # people keep a device for many movements in a row
@@ -30,23 +33,31 @@ def two_devices(movements: pd.DataFrame) -> TwoDevices | None:
     Give it all the movements, deliberate or not, of one participant, device label and context,
     in the order recorded. It needs no target sizes.
     """
-    columns = ["mt_per_log_distance_ms", "speed_max_peak_rel"]
-    usable = movements.loc[movements["distance_px"] >= _MIN_DISTANCE_PX, columns].dropna()
+    usable = movements.loc[movements["distance_px"] >= _MIN_DISTANCE_PX, FEATURES[:2]].dropna()
     if len(usable) < MIN_MOVEMENTS:
         return None
     n = len(usable) // int(np.clip(len(usable) // 10, *_BLOCK))
-    blocks = [block.T for block in np.array_split(usable.to_numpy(np.float64), n)]
-    pace = np.log([np.quantile(paces, _PACE_QUANTILE) for paces, _ in blocks])
-    peak = np.array([np.median(peaks[paces <= np.median(paces)]) for paces, peaks in blocks])
+    # As np.array_split would cut them: the first blocks are longer by one.
+    size, n_longer = divmod(len(usable), n)
+    longer, shorter = np.split(usable.to_numpy(np.float64).T, [n_longer * (size + 1)], axis=1)
+    blocks = longer.reshape(2, -1, size + 1), shorter.reshape(2, -1, size)
+    pace, peak = np.hstack([_pace_and_peak(*part) for part in blocks if part.size])
     order = np.argsort(pace)
     pace, peak = pace[order], peak[order]
 
     fewest = max(2, int(_MIN_SHARE * n))
-    squares, n_fast = min(
-        (pace[:i].var() * i + pace[i:].var() * (n - i), i) for i in range(fewest, n - fewest + 1)
-    )
+    sizes, sums = np.arange(fewest, n - fewest + 1), np.cumsum(pace - pace.mean())
+    within = n * pace.var() - sums[sizes - 1] ** 2 * n / (sizes * (n - sizes))
+    squares, n_fast = max(within.min(), 0), int(sizes[within.argmin()])
     step = np.median(pace[n_fast:]) - np.median(pace[:n_fast])
     distinct = step >= max(np.log(_MIN_SLOWDOWN), _MIN_SEPARATION * np.sqrt(squares / (n - 2)))
     if distinct and np.median(peak[n_fast:]) <= _MAX_PEAK_RATIO * np.median(peak[:n_fast]):
         return TwoDevices(float(np.exp(step)), 1 - n_fast / n)
     return None
+
+
+def _pace_and_peak(paces: Floats, peaks: Floats) -> Floats:
+    """For each row: its log pace, and the median peak of its faster half."""
+    faster = np.argsort(paces, axis=1)[:, : (paces.shape[1] + 1) // 2]
+    peak = np.median(np.take_along_axis(peaks, faster, axis=1), axis=1)
+    return np.array([np.log(np.quantile(paces, _PACE_QUANTILE, axis=1)), peak])

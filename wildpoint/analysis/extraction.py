@@ -1,25 +1,36 @@
-"""From stored events to movements with their features, and an account of what was left out."""
+"""From a store to tables of movements, a few participants at a time, computing only what is new."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from wildpoint.analysis.cutting import Cut, SessionNotes, cut_piece, described
-from wildpoint.analysis.task_index import TaskIndex
-from wildpoint.arrays import Columns, stack
-from wildpoint.errors import WildpointError
-from wildpoint.features.paths import Paths
-from wildpoint.progress import track
-from wildpoint.recordings.events import Events, Session
-from wildpoint.recordings.segmentation import (
-    Pieces,
+from wildpoint.analysis.cache import Cache
+from wildpoint.analysis.cores import spread
+from wildpoint.analysis.parts import PART_EVENTS, Part, parts_of, work_of
+from wildpoint.analysis.records import (
+    ALL_REASONS,
+    DamagedChunk,
+    Gatherer,
+    Work,
+    describe_parts,
+    layouts,
 )
-from wildpoint.recordings.store import PathLike, Store
+from wildpoint.analysis.surroundings import Surroundings
+from wildpoint.analysis.task_index import TaskIndex
+from wildpoint.arrays import Columns
+from wildpoint.errors import WildpointError
+from wildpoint.progress import track
+from wildpoint.recordings.events import Session
+from wildpoint.recordings.store import PathLike, Store, StoreError
 
 INJECTED_DEVICE = "injected"
+GROUP_MOVEMENTS = 150_000
 
-_BATCH_SAMPLES = 1 << 17
+_LABELS = ("session_id", "end_ms", "injected", "utc_offset_min", "in_task")
+_PART_COST_EVENTS = 1000  # a part takes as long as this many events, however short it is
+_LONG_EVENTS = 1_500_000  # about a second
 
 
 class Extract(NamedTuple):
@@ -30,62 +41,135 @@ class Extract(NamedTuple):
     activity: pd.DataFrame  # recorded_ms in each quarter of an hour
 
 
-def extract(db: PathLike | None = None, participant: str | None = None) -> Extract:
-    """Segment and describe everything in the store, or one participant's part of it."""
+class _Plan(NamedTuple):
+    participant: str
+    parts: list[Part]
+    cached: set[bytes]
+
+
+def extract(
+    db: PathLike | None = None,
+    participant: str | None = None,
+    features: Collection[str] | None = None,
+) -> Extract:
+    """All of `extracts` at once, which takes memory for the whole store."""
+    groups = zip(*extracts(db, participant, features), strict=True)
+    return Extract(*(pd.concat(tables, ignore_index=True) for tables in groups))
+
+
+def extracts(
+    db: PathLike | None = None,
+    participant: str | None = None,
+    features: Collection[str] | None = None,
+) -> Iterator[Extract]:
+    """One or more groups of whole participants, from one view of the store.
+
+    Besides their labels, movements have the named `features`, or else all their columns.
+    """
     with Store(db) as store, store.transaction(write=False):
         sessions = store.sessions(participant)
         if participant is not None and not sessions:
             raise WildpointError(
                 f"{store.path}: has no participant {participant!r}. Check the label."
             )
-        index = TaskIndex(store)
-        cuts = (
-            cut_piece(session_id, piece, resumed, notes)
-            for session_id in track(sessions, "Finding movements", len(sessions))
-            for notes in [notes_of(store, session_id, index)]
-            for piece, resumed in Pieces().of(events for _, events in store.chunks(session_id))
-        )
-        return assemble(cuts, sessions)
+        yield from extracts_of(store, sessions, features)
 
 
-def notes_of(store: Store, session_id: int, index: TaskIndex) -> SessionNotes:
-    return SessionNotes(
-        store.notes(session_id), index.tasks(session_id), index.needs_names(session_id)
-    )
+def extracts_of(
+    store: Store, sessions: dict[int, Session], features: Collection[str] | None
+) -> Iterator[Extract]:
+    """`sessions` are all those of some participants."""
+    plans = [_plan(store, one) for one in dict.fromkeys(s.participant for s in sessions.values())]
+    names = [list(layout.names or ()) for layout in layouts()]
+    names[0] = [one for one in names[0] if features is None or one in (*_LABELS, *features)]
+    cost = sum(_cost(part) for plan in plans for part in plan.parts if part.key not in plan.cached)
+    results = spread(describe_parts, _jobs(store, plans), long=cost > _LONG_EVENTS)
+    fresh = (described for result in results for described in result)
+    gatherer, index = Gatherer(names), TaskIndex(store)
+    for plan in track(plans, "Finding movements", len(plans)):
+        if gatherer.n_movements >= GROUP_MOVEMENTS:
+            yield Extract(*(labelled(table, sessions, index) for table in gatherer.tables()))
+            gatherer, index = Gatherer(names), TaskIndex(store)
+        try:
+            for described in _described(store, plan, fresh):
+                gatherer.add(described)
+        except DamagedChunk as error:
+            fix = "The file is damaged or cut short: restore it from a copy."
+            raise StoreError(f"{store.path}: unreadable events ({error}). {fix}") from error
+    yield Extract(*(labelled(table, sessions, index) for table in gatherer.tables()))
 
 
-def assemble(cuts: Iterable[Cut], sessions: dict[int, Session]) -> Extract:
-    """Compute the features of `cuts`, a batch at a time, and label every row."""
-    movements, discards, activity = [], [], []
-    for batch in _batches(cuts):
-        paths = Paths.concatenate([cut.paths for cut in batch])
-        movements.append(described(paths, stack([cut.movements for cut in batch])))
-        discards.append(stack([cut.discards for cut in batch]))
-        activity.append(stack([cut.activity for cut in batch]))
-    return Extract(
-        *(_labelled(stack(parts), sessions) for parts in (movements, discards, activity))
-    )
+def _plan(store: Store, participant: str) -> _Plan:
+    with Cache(store.path, participant) as cache:
+        parts = parts_of(store, Surroundings(store, participant), cache)
+        return _Plan(participant, parts, cache.keep_only("parts", (part.key for part in parts)))
 
 
-def _batches(cuts: Iterable[Cut]) -> Iterator[Sequence[Cut]]:
-    """Short sessions share a batch. An empty cut gives even an empty store its columns."""
-    batch, n_samples = [cut_piece(0, Events.from_rows([]), False, SessionNotes([]))], 0
-    for cut in cuts:
-        if n_samples > _BATCH_SAMPLES:
-            yield batch
-            batch, n_samples = [], 0
-        batch.append(cut)
-        n_samples += len(cut.paths.t_ms)
-    yield batch
+def _cost(part: Part) -> int:
+    return part.n_events + _PART_COST_EVENTS
 
 
-def _labelled(columns: Columns, sessions: dict[int, Session]) -> pd.DataFrame:
-    known = pd.DataFrame(sessions.values(), list(sessions), list(Session._fields))
-    labels = known.loc[columns["session_id"]].reset_index(drop=True)
-    labels = labels.rename(columns={"label": "session"}).astype({"has_calendar": bool})
-    labels["context"] = labels["context"].mask(columns.pop("in_task"), "task")
-    labels["device"] = labels["device"].mask(columns.pop("injected"), INJECTED_DEVICE)
-    names = columns.pop("device_name")
-    if (named := names != "").any():
-        labels.loc[named, "device"] = names[named] + " (" + labels["device"][named] + ")"
-    return pd.concat([labels, pd.DataFrame(columns)], axis=1)
+def _jobs(store: Store, plans: Iterable[_Plan]) -> Iterator[list[Work]]:
+    job, cost = [], 0
+    for participant, parts, cached in plans:
+        around = None
+        for part in (part for part in parts if part.key not in cached):
+            around = around or Surroundings(store, participant)
+            job.append(work_of(store, around, part))
+            cost += _cost(part)
+            if cost >= PART_EVENTS:
+                yield job
+                job, cost = [], 0
+    if job:
+        yield job
+
+
+def _described(store: Store, plan: _Plan, fresh: Iterator[bytes]) -> Iterator[bytes]:
+    with Cache(store.path, plan.participant) as cache:
+        around = None
+        for part in plan.parts:
+            if part.key not in plan.cached:
+                described = next(fresh)
+            elif found := cache.get("parts", part.key):
+                yield found
+                continue
+            else:  # damaged, or deleted since the plan was made
+                around = around or Surroundings(store, plan.participant)
+                [described] = describe_parts([work_of(store, around, part)])
+            cache.put("parts", part.key, described)
+            yield described
+
+
+def labelled(columns: Columns, sessions: dict[int, Session], index: TaskIndex) -> pd.DataFrame:
+    """The table, with its codes and flags turned into labels."""
+    in_task, injected = columns.pop("in_task"), columns.pop("injected")
+    # Rows come in long runs with the same labels, so each run is labelled once.
+    kind = 4 * columns["session_id"] + 2 * in_task + injected
+    starts = np.flatnonzero(np.diff(kind, prepend=-1))
+    rows = [
+        label(sessions[code // 4], bool(code & 2), bool(code & 1)) for code in kind[starts].tolist()
+    ]
+    runs = pd.DataFrame(rows, columns=list(Session._fields)).rename(columns={"label": "session"})
+    runs = runs.astype(dict.fromkeys(runs.columns, str) | {"has_calendar": bool})
+    labels = runs.take(np.repeat(np.arange(len(starts)), np.diff(starts, append=len(kind))))
+    labels = labels.reset_index(drop=True)
+    for session_id in np.unique(columns["session_id"][in_task]).tolist():
+        if index.needs_names(session_id):
+            at = in_task & (columns["session_id"] == session_id)
+            names = index.tasks(session_id).device_names(columns["end_ms"][at])
+            labels.loc[at, "device"] = list(map(named_device, names, labels["device"][at]))
+    table = pd.concat([labels, pd.DataFrame(columns, copy=False)], axis=1)
+    if "reason" in columns:
+        table["reason"] = pd.Index(ALL_REASONS).take(columns["reason"])
+    return table
+
+
+def label(session: Session, in_task: bool, injected: bool) -> Session:
+    """The labels of a movement in this session."""
+    device = INJECTED_DEVICE if injected else session.device
+    return session._replace(device=device, context="task" if in_task else session.context)
+
+
+def named_device(name: str, device: str) -> str:
+    """A task's name for the device, where the session's label stands for several."""
+    return f"{name} ({device})" if name else device

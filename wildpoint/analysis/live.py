@@ -4,30 +4,27 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
-from wildpoint.analysis.cutting import Cut, cut_piece
-from wildpoint.analysis.extraction import assemble, notes_of
-from wildpoint.analysis.movements import COLUMNS, classified
+from wildpoint.analysis.cutting import SessionNotes, cut_piece, described
+from wildpoint.analysis.extraction import extracts_of, label, named_device
+from wildpoint.analysis.movements import COLUMNS
+from wildpoint.analysis.parts import last_release
+from wildpoint.analysis.surroundings import Surroundings
 from wildpoint.analysis.task_index import TaskIndex
-from wildpoint.classifier.inputs import PERSON
-from wildpoint.classifier.model import Model, load_model
-from wildpoint.recordings.events import Events
+from wildpoint.analysis.verdicts import Judge
+from wildpoint.classifier.inputs import features_behind
+from wildpoint.classifier.model import load_model
+from wildpoint.recordings.events import Events, Session
 from wildpoint.recordings.segmentation import Pieces
 from wildpoint.recordings.store import PathLike, Store
 
+Row = dict[str, Any]
+
 _POLL_S = 0.1
 _PATIENCE_S = 2.0  # for a target note, which may be written after its press
-
-
-@dataclass
-class _Tail:
-    """How far a session has been read, and the pieces that wait for their target notes."""
-
-    next_seq: int = 0
-    pieces: Pieces = field(default_factory=Pieces)
-    waiting: deque[tuple[float, Events, bool]] = field(default_factory=deque)
 
 
 def follow(
@@ -43,59 +40,133 @@ def follow(
     The row is the last one that `movements` would return if the store ended there. It goes on
     for ever, or until no movement has come for `idle_s`.
     """
+    rows = follow_rows(db, approach=approach, model=model, participant=participant, idle_s=idle_s)
+    return (pd.DataFrame([row]) for row in rows)
+
+
+def follow_rows(
+    db: PathLike | None = None,
+    *,
+    approach: str | int | None = None,
+    model: PathLike | None = None,
+    participant: str | None = None,
+    idle_s: float | None = None,
+) -> Iterator[Row]:
+    """`follow`, with each row as a dictionary, which takes far less time to make than a table."""
     loaded = load_model(model)
     approaches = loaded.chain(approach)
-    tails: dict[int, _Tail] = {}
+    features = features_behind(loaded.inputs(approaches))
     with Store(db) as store, store.transaction(write=False):
-        history = assemble(_cuts(store, participant, tails, 0.0), store.sessions()).movements
-    return _verdicts(db, participant, tails, history, loaded, approaches, idle_s)
+        ends = _ends(store, participant)
+        groups = extracts_of(store, store.sessions(participant), features)
+        history = pd.concat([found.movements for found in groups], ignore_index=True)
+    return _Follower(Judge(loaded, approaches, history), participant, ends).rows(db, idle_s)
 
 
-def _verdicts(
-    db: PathLike | None,
-    participant: str | None,
-    tails: dict[int, _Tail],
-    history: pd.DataFrame,
-    model: Model,
-    approaches: list[str],
-    idle_s: float | None,
-) -> Iterator[pd.DataFrame]:
-    with Store(db) as store:
-        latest_s = time.monotonic()
-        while idle_s is None or time.monotonic() - latest_s < idle_s:
-            with store.transaction(write=False):
-                cuts = list(_cuts(store, participant, tails, _PATIENCE_S))
-            if not any(len(cut.paths) for cut in cuts):
-                time.sleep(_POLL_S)
-                continue
-            n_known = len(history)
-            new = assemble(cuts, store.sessions(participant)).movements
-            history = pd.concat([history, new] if n_known else [new], ignore_index=True)
-            for at in range(n_known, len(history)):
-                so_far = history[: at + 1]
-                own = so_far[(so_far[PERSON] == so_far[PERSON].iloc[-1]).all(axis=1)]
-                yield classified(own, model, approaches).tail(1)[list(COLUMNS)]
+def classify_piece(
+    judge: Judge,
+    session_id: int,
+    session: Session,
+    piece: tuple[Events, bool],
+    notes: SessionNotes,
+    needs_names: bool = False,
+) -> Iterator[Row]:
+    """From the events between two clicks to the rows of their movements."""
+    cut = cut_piece(session_id, *piece, notes)
+    columns = described(cut.paths, cut.movements) if len(cut.paths) else {}
+    for at in range(len(cut.paths)):
+        row = {name: column[at] for name, column in columns.items()}
+        labels = label(session, row["in_task"], row["injected"])
+        if row["in_task"] and needs_names:
+            name = notes.tasks.device_names(row["end_ms"])
+            labels = labels._replace(device=named_device(str(name), labels.device))
+        row |= judge.verdict(labels, {name: own[at : at + 1] for name, own in columns.items()})
+        row |= labels._asdict() | {"session": session.label}
+        yield {name: row[name] for name in COLUMNS}
+
+
+def _ends(store: Store, participant: str | None) -> dict[int, int]:
+    """Each session's next sequence number."""
+    whose = "" if participant is None else "WHERE participant = ?"
+    select = f"SELECT id, next_seq FROM sessions {whose} ORDER BY id"
+    return dict(store.query(select, *[participant] * bool(whose)))
+
+
+@dataclass
+class _Tail:
+    """How far a session has been read, and the pieces that wait for their target notes."""
+
+    session: Session
+    next_seq: int
+    pieces: Pieces = field(default_factory=Pieces)
+    waiting: deque[tuple[float, Events, bool]] = field(default_factory=deque)
+
+
+class _Follower:
+    def __init__(self, judge: Judge, participant: str | None, ends: dict[int, int]) -> None:
+        self._judge, self._participant, self._ends = judge, participant, ends
+        self._tails: dict[int, _Tail] = {}
+        self._around: dict[str, Surroundings] = {}
+        self._version = self._last_note = -1
+
+    def rows(self, db: PathLike | None, idle_s: float | None) -> Iterator[Row]:
+        with Store(db) as store:
             latest_s = time.monotonic()
+            while idle_s is None or time.monotonic() - latest_s < idle_s:
+                with store.transaction(write=False):
+                    self._read(store)
+                    rows = list(self._classify(store))
+                yield from rows
+                if rows:
+                    latest_s = time.monotonic()
+                else:
+                    time.sleep(_POLL_S)
 
+    def _read(self, store: Store) -> None:
+        """Take in what has been stored since the last call."""
+        [(version,)] = store.query("PRAGMA data_version")
+        if version == self._version:
+            return
+        self._version = version
+        if store.query("SELECT 1 FROM notes WHERE id > ? AND kind != 'target'", self._last_note):
+            self._around.clear()
+        [(self._last_note,)] = store.query("SELECT ifnull(max(id), 0) FROM notes")
+        ends = _ends(store, self._participant)
+        if ends.keys() != self._ends.keys():
+            self._around.clear()
+        for session_id, end in ends.items() - self._ends.items():
+            tail = self._tails.get(session_id) or self._open(store, session_id)
+            for _, chunk in store.chunks(session_id, tail.next_seq):
+                tail.waiting.extend((time.monotonic(), *piece) for piece in tail.pieces.add(chunk))
+            tail.next_seq = end
+        self._ends = ends
+        self._tails = {at: self._tails[at] for at in sorted(self._tails) if at in ends}
 
-def _cuts(
-    store: Store, participant: str | None, tails: dict[int, _Tail], patience_s: float
-) -> Iterator[Cut]:
-    """Cut what has been stored since the last call."""
-    index = TaskIndex(store)
-    for session_id in store.sessions(participant):
-        tail, notes = tails.setdefault(session_id, _Tail()), None
-        chunks = store.chunks(session_id, tail.next_seq)
-        while True:
+    def _open(self, store: Store, session_id: int) -> _Tail:
+        """Go on from the last click that the history holds."""
+        tail = self._tails[session_id] = _Tail(store.sessions(self._participant)[session_id], 0)
+        release = last_release(store, session_id, self._ends.get(session_id, 0))
+        after_ms = float("-inf")
+        if release is not None:
+            _, events = next(store.chunks(session_id, release))
+            list(tail.pieces.add(events[:1]))
+            tail.next_seq, after_ms = release + 1, events.t_ms[0]
+        self._judge.retract(session_id, after_ms)
+        return tail
+
+    def _classify(self, store: Store) -> Iterator[Row]:
+        index = TaskIndex(store)
+        for session_id, tail in self._tails.items():
             while tail.waiting:
                 read_s, piece, resumed = tail.waiting[0]
-                notes = notes or notes_of(store, session_id, index)
-                if time.monotonic() - read_s < patience_s and not notes.cover(piece):
+                who = tail.session.participant
+                around = self._around[who] = self._around.get(who) or Surroundings(store, who)
+                context = around.of(session_id, piece.t_ms[0], piece.t_ms[-1])
+                notes = context.notes()
+                if time.monotonic() - read_s < _PATIENCE_S and not notes.cover(piece):
                     break
                 tail.waiting.popleft()
-                yield cut_piece(session_id, piece, resumed, notes)
-            first_seq, chunk = next(chunks, (0, None))
-            if chunk is None:
-                break
-            tail.next_seq = first_seq + len(chunk)
-            tail.waiting.extend((time.monotonic(), *piece) for piece in tail.pieces.add(chunk))
+                named = bool(context.tasks.trials) and index.needs_names(session_id)
+                yield from classify_piece(
+                    self._judge, session_id, tail.session, (piece, resumed), notes, named
+                )

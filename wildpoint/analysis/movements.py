@@ -1,14 +1,16 @@
 """The tables of movements: those found in a store, those discarded, and any that a caller has."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wildpoint.analysis.extraction import extract
-from wildpoint.analysis.task_join import TASK_REASONS
-from wildpoint.classifier.inputs import inputs_of
+from wildpoint.analysis.extraction import extracts
+from wildpoint.analysis.pacing import remembering
+from wildpoint.analysis.records import ALL_REASONS
+from wildpoint.classifier.inputs import Estimator, afresh, inputs_of
 from wildpoint.classifier.model import Model, load_model
 from wildpoint.errors import WildpointError
 from wildpoint.features.batch import describe
@@ -17,7 +19,6 @@ from wildpoint.features.paper import FEATURES
 from wildpoint.features.paths import Paths
 from wildpoint.features.shape import SHAPE
 from wildpoint.laws.fitts import index_of_difficulty_bits
-from wildpoint.recordings.segmentation import REASONS
 from wildpoint.recordings.store import PathLike
 
 COLUMNS = (
@@ -39,27 +40,47 @@ def movements(
     `approach` defaults to the model's own, and `model` to the shipped one. The result's
     `attrs["discarded"]` counts what was left out, by reason.
     """
-    loaded = load_model(model)
-    approaches = loaded.chain(approach)
-    found = extract(db, participant)
-    table = classified(found.movements, loaded, approaches)[list(COLUMNS)]
-    table.attrs["discarded"] = found.discards["reason"].value_counts().to_dict()
+    groups = list(movement_groups(db, approach=approach, model=model, participant=participant))
+    discarded = sum((Counter(group.attrs.pop("discarded")) for group in groups), Counter[str]())
+    table = pd.concat(groups, ignore_index=True)
+    table.attrs["discarded"] = dict(discarded.most_common())
     return table
 
 
-def classified(described: pd.DataFrame, model: Model, approaches: Sequence[str]) -> pd.DataFrame:
+def movement_groups(
+    db: PathLike | None = None,
+    *,
+    approach: str | int | None = None,
+    model: PathLike | None = None,
+    participant: str | None = None,
+) -> Iterator[pd.DataFrame]:
+    """The rows of `movements` a few participants at a time, for a study too large to hold."""
+    loaded = load_model(model)
+    approaches = loaded.chain(approach)
+    for found in extracts(db, participant):
+        table = classified(found.movements, loaded, approaches, remembering(db))[list(COLUMNS)]
+        table.attrs["discarded"] = found.discards["reason"].value_counts().to_dict()
+        yield table
+
+
+def classified(
+    described: pd.DataFrame, model: Model, approaches: Sequence[str], estimator: Estimator = afresh
+) -> pd.DataFrame:
     """Extracted movements with the verdict of the first of `approaches` that can serve each."""
-    verdicts = model.classify(inputs_of(described, model.inputs(approaches)), approaches)
-    return pd.concat([described, verdicts], axis=1)
+    inputs = inputs_of(described, model.inputs(approaches), estimator=estimator)
+    return pd.concat([described, model.classify(inputs, approaches)], axis=1)
 
 
 def discards(db: PathLike | None = None, *, participant: str | None = None) -> pd.DataFrame:
     """Movements kept, and those discarded for each reason, per participant, device and context."""
-    found = extract(db, participant)
-    keys = ["participant", "device", "context"]
-    rows = pd.concat([found.movements[keys].assign(reason="n_movements"), found.discards])
-    counts = rows.groupby([*keys, "reason"]).size().unstack(fill_value=0)
-    counts = counts.reindex(columns=["n_movements", *REASONS, *TASK_REASONS], fill_value=0)
+    keys = ["participant", "device", "context", "reason"]
+    sizes = (
+        rows.groupby(keys).size()
+        for found in extracts(db, participant, features=())
+        for rows in (found.movements.assign(reason="n_movements"), found.discards)
+    )
+    counts = pd.concat(sizes).sort_index().unstack(fill_value=0)
+    counts = counts.reindex(columns=["n_movements", *ALL_REASONS], fill_value=0)
     return counts.rename_axis(columns=None).reset_index()
 
 

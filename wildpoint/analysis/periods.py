@@ -18,16 +18,21 @@ def check_periods(by: str, timezone: str) -> None:
 
 def local_time(rows: pd.DataFrame, timezone: str) -> pd.Series:
     """The wall clock at each row's `end_ms`. `timezone` serves where no UTC offset was recorded."""
-    utc = pd.to_datetime(rows["end_ms"].where(rows["has_calendar"]) // 1000, unit="s", utc=True)
-    recorded = utc.dt.tz_localize(None) + pd.to_timedelta(rows["utc_offset_min"], unit="m")
-    local: pd.Series = recorded.fillna(utc.dt.tz_convert(timezone).dt.tz_localize(None))
-    return local
+    dated, offset_min = rows["has_calendar"].to_numpy(), rows["utc_offset_min"].to_numpy()
+    unknown = np.isnan(offset_min)
+    seconds = np.floor(rows["end_ms"].to_numpy() / 1000) + 60 * np.where(unknown, 0, offset_min)
+    local = np.where(dated, seconds, 0).astype(np.int64).view("datetime64[s]")
+    utc = pd.DatetimeIndex(local[unknown], tz="UTC")
+    local[unknown] = utc.tz_convert(timezone).tz_localize(None)
+    local[~dated] = np.datetime64("NaT", "s")
+    return pd.Series(local, rows.index)
 
 
 def period_of(rows: pd.DataFrame, by: str, timezone: str) -> pd.Series:
     if by == "all":
-        return pd.Series(by, rows.index)
+        return pd.Series(pd.Index([by]).repeat(len(rows)), rows.index)
+    unit = "datetime64[h]" if by == "hour" else "datetime64[D]"
     # No calendar gives the code -1, which is the last label.
-    codes, hours = pd.factorize(local_time(rows, timezone).dt.floor("h"))
-    labels = np.array([*(hour.strftime(PERIODS[by]) for hour in hours), UNDATED])
-    return pd.Series(labels[codes], rows.index)
+    codes, starts = pd.factorize(local_time(rows, timezone).to_numpy().astype(unit))
+    labels = pd.Index([*pd.DatetimeIndex(starts).strftime(PERIODS[by]), UNDATED])
+    return pd.Series(labels.take(codes), rows.index)

@@ -16,6 +16,7 @@ class TaskIndex:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._read: dict[str | int, tuple[Tasks, set[str]]] = {}
+        self._n_names: dict[str, int] = {}
 
     @cached_property
     def _sessions(self) -> dict[int, Session]:
@@ -29,7 +30,14 @@ class TaskIndex:
 
         Otherwise the agent's label stays as it is, so that task and natural movements pair.
         """
-        return self._sessions[session_id].device in self._of(session_id)[1]
+        session = self._sessions[session_id]
+        if session.participant not in self._n_names:  # many times faster than reading the trials
+            [(self._n_names[session.participant],)] = self._store.query(
+                "SELECT count(DISTINCT json_extract(body, '$.device')) FROM notes WHERE "
+                "session IN (SELECT id FROM sessions WHERE participant = ?) AND kind = 'trial'",
+                session.participant,
+            )
+        return self._n_names[session.participant] > 1 and session.device in self._of(session_id)[1]
 
     def _of(self, session_id: int) -> tuple[Tasks, set[str]]:
         """Without a calendar, a session shares its clock with no other."""

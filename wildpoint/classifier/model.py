@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wildpoint.arrays import Floats
+from wildpoint.arrays import Columns, Floats, Ints
 from wildpoint.classifier.approaches import APPROACHES, chain
 from wildpoint.classifier.logistic import logistic, p_positive
 from wildpoint.errors import WildpointError
@@ -21,6 +21,8 @@ from wildpoint.recordings.writing import replacing
 
 FORMAT, FORMAT_VERSION = "wildpoint-model", 1
 SHIPPED = Path(__file__).with_name("shipped.json")
+THRESHOLD = 0.5
+NO_APPROACH = "none"
 
 _MAX_BYTES = 1 << 20
 
@@ -36,10 +38,10 @@ class Classifier(NamedTuple):
     n_task: int
     n_natural: int
 
-    def p_deliberate(self, inputs: pd.DataFrame) -> Floats:
+    def p_deliberate(self, inputs: pd.DataFrame | Columns) -> Floats:
         """NaN for a row that lacks one of the inputs."""
-        scores = inputs[list(self.coefficients)].to_numpy() @ list(self.coefficients.values())
-        return p_positive(logistic(scores + self.intercept), self.divisor)
+        terms = (weight * np.asarray(inputs[name]) for name, weight in self.coefficients.items())
+        return p_positive(logistic(np.asarray(sum(terms, self.intercept))), self.divisor)
 
 
 @dataclass(frozen=True)
@@ -69,17 +71,29 @@ class Model:
     def inputs(self, approaches: Sequence[str]) -> list[str]:
         return [name for one in approaches for name in self.classifiers[one].coefficients]
 
+    def judge(self, inputs: Columns, approaches: Sequence[str]) -> tuple[Floats, Ints]:
+        """Each row's probability by the first approach that can serve it, and that one's place.
+
+        Where none can, they are NaN and one past the last.
+        """
+        n = len(next(iter(inputs.values())))
+        p, used = np.full(n, np.nan), np.full(n, len(approaches))
+        rows: slice | Ints = slice(None)
+        for at, name in enumerate(approaches):
+            classifier = self.classifiers[name]
+            p[rows] = classifier.p_deliberate({k: inputs[k][rows] for k in classifier.coefficients})
+            used[rows] = at
+            if not len(rows := np.isnan(p).nonzero()[0]):
+                break
+        used[rows] = len(approaches)
+        return p, used
+
     def classify(self, inputs: pd.DataFrame, approaches: Sequence[str]) -> pd.DataFrame:
         """`p_deliberate`, `deliberate` and `approach`, from the first that can serve each row."""
-        p = np.full(len(inputs), np.nan)
-        used = np.full(len(inputs), "none", object)
-        for name in approaches:
-            offered = self.classifiers[name].p_deliberate(inputs)
-            serves = np.isnan(p) & ~np.isnan(offered)
-            p[serves], used[serves] = offered[serves], name
-        return pd.DataFrame(
-            {"p_deliberate": p, "deliberate": p > 0.5, "approach": used}, inputs.index
-        )
+        p, used = self.judge({str(k): v.to_numpy() for k, v in inputs.items()}, approaches)
+        names = pd.Index([*approaches, NO_APPROACH]).take(used)
+        verdicts = {"p_deliberate": p, "deliberate": p > THRESHOLD, "approach": names}
+        return pd.DataFrame(verdicts, inputs.index, copy=False)
 
     def table(self) -> pd.DataFrame:
         """A row per approach and input."""

@@ -1,33 +1,34 @@
 """A person's pace: how long their deliberate movements take, as it changes over time.
 
-Deliberate movements cluster around the pace, and distracted ones trail off on its slow side. The
-pace is the hidden state of a Markov chain that mostly stays put and sometimes jumps, so evidence
-is pooled while the person is steady and not across a change. Everything is relative to the
-person's own times: slow them all down, and the pace slows by just as much.
+A history is estimated a stretch at a time, about a day each, from that stretch and the past alone.
+So a new day leaves the earlier ones as they are, and costs no more than the first one did.
 """
 
-import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from wildpoint.arrays import Floats
-from wildpoint.classifier.logistic import log_odds, logistic
+from wildpoint.classifier.markov import Beliefs, Run, Scale, advance, smooth
 
-MAX_ODDNESS = 8.0
+_BREAK_MS = 6 * 3_600_000.0  # after which the pace has most likely jumped
+_LONGEST_STRETCH = 2000
+_LEAD_IN, _LEAD_IN_AFTER_BREAK = 200, 25  # movements, from which a stretch takes its prior
+_SCALE_MOVEMENTS = 20_000
+_SETTLE_EVERY = 64
+_UNKNOWN = np.empty((3, 0))
 
-_STEP = 0.03  # of log time, here and below
-_STATES = np.arange(-60, 41)  # in steps from the person's median
-_REACH = 200  # steps; anything further from the median counts as this far
-_LEVELS = np.linspace(0, MAX_ODDNESS, 33)
-_BIN_MS = 5 * 60_000.0
-_STEADY_MS = 4 * 3_600_000.0  # mean time between jumps
-_JUMP_SCALE = 0.8  # wide, so that a real change is not shrunk
-_SHARES = np.array(
-    [1e-4, 0.1, 0.14, 0.19, 0.25, 0.32, 0.4, 0.5, 0.6, 0.72, 0.85, 0.95]
-)  # equally likely
-_MOST_SURE = 0.98
+
+class History(NamedTuple):
+    """The movements of one person on one device, in time order."""
+
+    log_ms: Floats  # movement time per unit of difficulty
+    oddness: Floats  # the log odds against a movement that its shape alone gives
+    t_ms: Floats
+    spread: float  # the SD of `log_ms` among deliberate movements
+    least_share: float = 0.0
 
 
 class Pace(NamedTuple):
@@ -36,88 +37,82 @@ class Pace(NamedTuple):
     share_log_odds: Floats  # of the movements that seem deliberate
 
 
-def estimate_pace(
-    log_ms: Floats, oddness: Floats, t_ms: Floats, spread: float, least_share: float = 0.0
-) -> Pace:
-    """The pace of one person on one device, from movements in time order.
+class Estimate(NamedTuple):
+    pace: Pace
+    settled_log_ms: Floats  # the pace of the `settled` movements, had the history ended with them
+    final: Floats  # the first columns of `pace`, which no later movement will change
 
-    `log_ms` is log movement time per unit of difficulty, and `spread` its SD among deliberate
-    movements. `oddness` is the log odds against a movement that its shape alone gives. Only its
-    differences count, so a person whose movements all look odd still has a pace.
+
+def settled(n: int) -> int:
+    """How many of `n` movements say what is typical: all but the last eighth, or 63, at most.
+
+    That seldom changes, so a live verdict is seldom more than one step of the chain.
     """
-    median = np.median(log_ms)
-    steps = np.rint((log_ms - median) / _STEP).astype(np.int64).clip(-_REACH, _REACH)
-    level = np.rint(oddness / _LEVELS[1]).astype(np.int64)
-    bins, first, in_bin = np.unique(t_ms // _BIN_MS, return_index=True, return_inverse=True)
-    p_jump = -np.expm1(-np.diff(bins) * _BIN_MS / _STEADY_MS)
-    # Residuals fall as the state rises, so a movement's likelihoods are one window of a table.
-    residuals = np.arange(_REACH - _STATES[0], -_REACH - _STATES[-1] - 1, -1) * _STEP
-    deliberate, distracted = _deliberate(residuals, spread), _distracted(residuals, spread)
-    level_share = np.bincount(level, minlength=len(_LEVELS)) / len(level)
-
-    shares = _SHARES[np.searchsorted(_SHARES, least_share) :]
-    log_likelihood = np.empty((len(bins), len(shares), len(_STATES)))
-    for at, share in enumerate(shares):
-        prior = _prior_by_level(level_share, share)[:, None]
-        table = np.log(prior * deliberate + (1 - prior) * distracted)
-        windows = sliding_window_view(table.astype(np.float32), len(_STATES), axis=1)
-        log_likelihood[:, at] = np.add.reduceat(windows[level, _REACH - steps], first)
-    joint = _posterior(log_likelihood, p_jump)
-    belief, share_log_odds = joint.sum(axis=1), joint.sum(axis=2) @ log_odds(shares)
-    state = belief @ _STATES
-    sd = np.sqrt(np.maximum(belief @ _STATES**2 - state**2, 0))
-    return Pace(median + _STEP * state[in_bin], _STEP * sd[in_bin], share_log_odds[in_bin])
+    return n - n % min(max((1 << n.bit_length()) // 16, 1), _SETTLE_EVERY)
 
 
-def _prior_by_level(level_share: Floats, share: float) -> Floats:
-    """The chance that a movement of each oddness is deliberate, averaging to `share`."""
-    shifts = log_odds(share / _MOST_SURE) + np.linspace(0, MAX_ODDNESS, 65)
-    averages = _MOST_SURE * logistic(shifts[:, None] - _LEVELS) @ level_share
-    return _MOST_SURE * logistic(np.interp(share, averages, shifts) - _LEVELS)
+def estimate_paces(
+    histories: Sequence[History],
+    known: Sequence[Floats] = (),
+    smoother: Callable[[list[Run]], list[Floats]] = smooth,
+) -> list[Estimate]:
+    """`known` holds, for each history, the `final` of an estimate of its beginning."""
+    plans, runs = [], []
+    for history, final in zip(histories, known or [_UNKNOWN] * len(histories), strict=True):
+        n, starts = len(history.t_ms), _stretch_starts(history.t_ms)
+        last = max(start for start in starts if start < settled(n))
+        kept = max(start for start in starts if start <= min(final.shape[1], last))
+        spans = [span for span in pairwise([*starts, n]) if span[0] >= kept]
+        unique = list(dict.fromkeys([*spans, (last, settled(n))]))
+        plans.append((final[:, :kept], spans, unique, (last, settled(n))))
+        runs += [
+            _run(history, _scale(history, stop), _lead(history, start), stop)
+            for start, stop in unique
+        ]
+    smoothed, estimates = iter(smoother(runs)), []
+    for final, spans, unique, (last, stop) in plans:
+        paces = {(a, b): next(smoothed)[:, a - b :] for a, b in unique}
+        pace = np.hstack([final, *map(paces.__getitem__, spans)])
+        settled_log_ms = np.append(pace[0, :last], paces[last, stop][0])
+        estimates.append(Estimate(Pace(*pace), settled_log_ms, pace[:, :last]))
+    return estimates
 
 
-def _posterior(log_likelihood: Floats, p_jump: Floats) -> Floats:
-    """The forward-backward algorithm: each bin's distribution over shares and paces.
+class Tracker:
+    """The pace at the end of a history that grows, as `estimate_paces` would give it."""
 
-    The two jump independently, and the share to any value.
-    """
-    evidence = np.exp(log_likelihood - log_likelihood.max(axis=(1, 2), keepdims=True))
+    def __init__(self) -> None:
+        self._start = self._n_settled = self._last_bin = 0
+        self._scale: Scale | None = None
+        self._prior: Beliefs | None = None  # ahead of the last bin
 
-    def after(belief: Floats, jump: float, jumps: Floats) -> Floats:
-        belief = belief + jump * (belief @ jumps - belief)
-        belief += jump * (belief.sum(axis=0) / len(belief) - belief)
-        return belief / float(belief.sum())
-
-    belief: Floats = evidence.copy()
-    for at, jump in enumerate(p_jump):
-        belief[at + 1] *= after(belief[at], jump, _JUMPS)
-    later = np.ones_like(belief[0])
-    for at in reversed(range(len(p_jump))):
-        later = after(later * evidence[at + 1], p_jump[at], _JUMPS.T)
-        belief[at] *= later
-    belief /= belief.sum(axis=(1, 2), keepdims=True)
-    return belief
+    def latest(self, history: History) -> Floats:
+        n = len(history.t_ms)
+        start = self._start + _stretch_starts(history.t_ms[self._start :])[-1]
+        if self._scale is None or (start, settled(n)) != (self._start, self._n_settled):
+            self._start, self._n_settled, self._scale = start, settled(n), _scale(history, n)
+            self._last_bin, self._prior = _lead(history, start), None
+        run = _run(history, self._scale, self._last_bin, n)
+        pace, self._prior = advance(run, self._prior)
+        self._last_bin += int(run.first[-1])
+        return pace
 
 
-def _student(x: Floats, scale: float, df: float) -> Floats:
-    height = math.gamma((df + 1) / 2) / math.gamma(df / 2) / math.sqrt(df * math.pi) / scale
-    return height * (1 + (x / scale) ** 2 / df) ** (-(df + 1) / 2)
+def _stretch_starts(t_ms: Floats) -> list[int]:
+    breaks = (t_ms[1:] - t_ms[:-1] >= _BREAK_MS).nonzero()[0] + 1
+    edges = pairwise([0, *breaks.tolist(), len(t_ms)])
+    return [start for first, stop in edges for start in range(first, stop, _LONGEST_STRETCH)]
 
 
-def _deliberate(residuals: Floats, spread: float) -> Floats:
-    """A tight cluster, and a tenth that took another correction or two."""
-    return 0.9 * _student(residuals, spread, 30) + 0.1 * _student(
-        residuals - 0.25, 1.3 * spread, 30
-    )
+def _lead(history: History, start: int) -> int:
+    rested = history.t_ms[start] - history.t_ms[start - 1] >= _BREAK_MS
+    return max(start - (_LEAD_IN_AFTER_BREAK if rested else _LEAD_IN), 0)
 
 
-def _distracted(residuals: Floats, spread: float) -> Floats:
-    """An exponentially modified normal, typically twice as slow, and 2% of anything at all."""
-    mean, sd, tail = 0.32, 1.1 * spread, 0.38
-    edge = np.array([math.erfc(v) for v in (mean + sd**2 / tail - residuals) / (sd * 2**0.5)])
-    slower: Floats = edge * np.exp((mean - residuals + sd**2 / (2 * tail)) / tail) / (2 * tail)
-    return 0.98 * slower + 0.02 * _student(residuals, 0.7, 3)
+def _scale(history: History, stop: int) -> Scale:
+    rows = slice(max(settled(stop) - _SCALE_MOVEMENTS, 0), settled(stop))
+    return Scale.of(history.log_ms[rows], history.oddness[rows], *history[3:])
 
 
-_JUMPS = _student((_STATES[:, None] - _STATES) * _STEP, _JUMP_SCALE, 3)
-_JUMPS /= _JUMPS.sum(axis=1, keepdims=True)
+def _run(history: History, scale: Scale, first: int, stop: int) -> Run:
+    return Run.of(scale, *(column[first:stop] for column in history[:3]))

@@ -4,6 +4,7 @@ Each note can be read without the others, because `forget` may erase any of them
 sizes are in the units of the recorded events.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -127,20 +128,28 @@ def _check_positive(record: Trial | Plan, *names: str) -> None:
 
 
 def read_task_notes(store: Store, session_ids: Iterable[int]) -> TaskNotes:
+    select = (
+        "SELECT session, start_ms, end_ms, kind, body FROM notes "
+        "WHERE session = ? AND kind IN ('task', 'trial') ORDER BY id"
+    )
+    return parse_task_notes(store, (row for at in session_ids for row in store.query(select, at)))
+
+
+def parse_task_notes(store: Store, rows: Iterable[Any]) -> TaskNotes:
+    """Each row is a note's session, start, end, kind and body, as stored."""
     found: dict[type, dict[object, Any]] = defaultdict(dict)
-    for session_id in session_ids:
-        for note in store.notes(session_id, "task") + store.notes(session_id, "trial"):
-            try:
-                record = from_note(note)
-            except ValueError as error:
-                session = store.sessions()[session_id]
-                raise WildpointError(
-                    f"{store.path}: a {note.kind} note in session {session.label!r} of "
-                    f"{session.participant!r} is malformed: {error}. Import the file as "
-                    "`wildpoint export` wrote it, into a new database."
-                ) from None
-            # Two exports may carry the same note on different sessions.
-            found[type(record)][record.run if isinstance(record, Plan) else record] = record
+    for session_id, start_ms, end_ms, kind, body in rows:
+        try:
+            record = from_note(Note(start_ms, end_ms, kind, json.loads(body)))
+        except ValueError as error:
+            session = store.sessions()[session_id]
+            raise WildpointError(
+                f"{store.path}: a {kind} note in session {session.label!r} of "
+                f"{session.participant!r} is malformed: {error}. Import the file as "
+                "`wildpoint export` wrote it, into a new database."
+            ) from None
+        # Two exports may carry the same note on different sessions.
+        found[type(record)][record.run if isinstance(record, Plan) else record] = record
     plans, spans, trials = (
         sorted(found[kind].values(), key=lambda record: record.end_ms)
         for kind in (Plan, Span, Trial)

@@ -1,0 +1,63 @@
+"""Spreading work through joblib: over this machine's cores, or whatever its backend is set to."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import TypeVar
+
+from wildpoint.errors import WildpointError
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+_MOST_CORES = 8  # unless asked for: each process takes memory, and more wait for the one reader
+_JOBS_PER_WAVE = 8  # for each worker
+
+
+def spread(
+    function: Callable[[_Job], _Result], jobs: Iterable[_Job], *, long: bool = True
+) -> Iterator[_Result]:
+    """`map`, for jobs that carry all their own data.
+
+    Work that is not `long` ends sooner than other processes could start, so it stays in this one.
+    Jobs are drawn a few at a time, which bounds memory, and in the caller's thread.
+    """
+    if not long:
+        yield from map(function, jobs)
+        return
+    import joblib  # a tenth of a second, which a run from the cache is spared
+
+    backend, n_jobs = joblib.parallel.get_active_backend()
+    if n_jobs is None:
+        n_jobs = min(joblib.cpu_count(), _MOST_CORES) if backend.default_n_jobs == 1 else -1
+    # With no max_nbytes, nobody's movements are written to a temporary file.
+    with joblib.Parallel(n_jobs, batch_size=1, max_nbytes=None) as parallel:
+        waiting, size = iter(jobs), _JOBS_PER_WAVE * joblib.effective_n_jobs(n_jobs)
+        while wave := list(islice(waiting, size)):
+            yield from parallel(map(joblib.delayed(function), wave))
+
+
+@contextmanager
+def workers(n_jobs: int | None = None, cluster: str | None = None) -> Iterator[None]:
+    """Use this many cores inside the block, or the Dask scheduler at the address `cluster`."""
+    import joblib
+
+    if cluster is None:
+        with joblib.parallel_config(n_jobs=n_jobs):
+            yield
+        return
+    with ExitStack() as stack:
+        try:
+            from distributed import Client
+
+            stack.enter_context(Client(cluster, timeout=10))  # type: ignore[no-untyped-call]
+        except ImportError:
+            fix = 'In the clone, run: pip install ".[cluster]"'
+            raise WildpointError(f"A cluster needs Dask. {fix}") from None
+        except (OSError, ValueError) as error:
+            raise WildpointError(
+                f"{cluster}: no Dask scheduler answers ({error}). Give the address that "
+                "`dask scheduler` prints."
+            ) from error
+        stack.enter_context(joblib.parallel_config("dask", n_jobs=n_jobs or -1))
+        yield
