@@ -1,7 +1,11 @@
-"""Array types, and indexing into many stretches of one flat array."""
+"""Array types, and indexing into many stretches of one flat array.
+
+On the arrays of one live movement, a call of `np.diff`, `np.roll` or `np.isin` costs ten times
+its arithmetic. Code on that path uses ufuncs, array methods and these functions instead.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +15,73 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Columns = dict[str, NDArray[Any]]  # a table, without the cost of a DataFrame
 
+_Item = TypeVar("_Item", bound=np.generic)
+
 
 def offsets(lengths: Ints) -> Ints:
     """Where stretches of these lengths begin when laid end to end, and where the last one ends."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=bounds[1:])
+    np.add.accumulate(lengths, out=bounds[1:])
     return bounds
 
 
 def ranges(starts: Ints, stops: Ints) -> Ints:
     """Every index of `range(start, stop)` for each pair, concatenated."""
-    bounds = offsets(stops - starts)
-    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
+    lengths = stops - starts
+    indices = (stops - np.add.accumulate(lengths)).repeat(lengths)
+    indices += np.arange(len(indices))
+    return indices
+
+
+def indices_of(mask: Bools) -> Ints:
+    """Where a flat mask is true."""
+    return mask.nonzero()[0]
+
+
+def interleave(*columns: Ints) -> Ints:
+    """The first of each column, then the second of each, and so on."""
+    return np.array(columns).T.ravel()
+
+
+def stops_of(starts: Ints, size: int) -> Ints:
+    """Where stretches stop if each reaches the next, and the last reaches `size`."""
+    stops = np.empty_like(starts)
+    stops[:-1], stops[-1:] = starts[1:], size
+    return stops
+
+
+def previous(values: NDArray[_Item], first: float) -> NDArray[_Item]:
+    """The value before each one, and `first` before them all."""
+    shifted = np.empty_like(values)
+    shifted[:1], shifted[1:] = first, values[:-1]
+    return shifted
+
+
+def changes(values: NDArray[Any]) -> Bools:
+    """Which values begin a run of equal ones."""
+    begins = np.empty(len(values), np.bool_)
+    begins[:1] = True
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return begins
+
+
+def steps_of(values: Floats) -> Floats:
+    """Each value less the one before it, and 0 for the first."""
+    steps = np.empty(len(values))
+    steps[:1] = 0
+    np.subtract(values[1:], values[:-1], out=steps[1:])
+    return steps
 
 
 def steps_within(values: Floats, starts: Ints) -> Floats:
     """Each value less the one before it, and 0 where a stretch starts."""
-    steps = np.empty_like(values)
-    np.subtract(values[1:], values[:-1], out=steps[1:])
-    steps[:1] = steps[starts] = 0
+    steps = steps_of(values)
+    steps[starts] = 0
     return steps
+
+
+def rows_of(columns: Columns, rows: Ints | slice) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}
 
 
 def stack(parts: Sequence[Columns]) -> Columns:

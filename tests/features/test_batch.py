@@ -7,6 +7,8 @@ import pytest
 import wildpoint
 from tests.features.reference import reference_features
 from wildpoint.analysis.strokes import DISTRACTIONS, plan_movement
+from wildpoint.features.clinical import pauses
+from wildpoint.features.paths import Paths
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +51,13 @@ def test_the_other_movements_in_a_batch_change_nothing(paths):
     alone = pd.concat([wildpoint.kinematics([path], 24) for path in paths[:80]], ignore_index=True)
     assert_same(alone, together[:80])
     assert_same(wildpoint.kinematics(paths[::-1], 24)[::-1].reset_index(drop=True), together)
+
+
+def test_pauses_do_not_depend_on_the_clocks_of_other_movements(paths):
+    together = pd.DataFrame(pauses(Paths.from_arrays(paths)))  # each clock starts near zero
+    alone = [pd.DataFrame(pauses(Paths.from_arrays([path]))) for path in paths]
+    assert together["n_pauses"].any()
+    assert_same(pd.concat(alone, ignore_index=True), together)
 
 
 def test_the_smallest_and_oddest_movements_are_finite():

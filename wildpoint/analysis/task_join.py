@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Columns, Floats, Ints
-from wildpoint.recordings.events import Events
-from wildpoint.recordings.segmentation import overlaps
+from wildpoint.arrays import Bools, Columns, Floats, Ints, indices_of
+from wildpoint.recordings.events import CLICK, DOWN, Events
+from wildpoint.recordings.segmentation import Spans
 from wildpoint.recordings.task_notes import SCORED, Span, TaskNotes, Trial
 
 TASK_REASONS = ("practice", "first_click", "repeat_click", "steering", "task_screen")
@@ -22,27 +22,28 @@ class Tasks:
         self.trials = notes.trials
         self.clicks = [t for t in self.trials if t.task == "pointing" and t.outcome != "skipped"]
         self._presses = np.reshape([(t.end_ms, t.click_x, t.click_y) for t in self.clicks], (-1, 3))
-        self._strokes_ms = _merged([t[:2] for t in self.trials if t.task == "steering"])
+        self._halfway_ms = (self._presses[1:, 0] + self._presses[:-1, 0]) / 2
+        self._strokes = Spans(_merged([t[:2] for t in self.trials if t.task == "steering"]))
         spans = sorted(_claimed(notes.spans) + [(*t[:2], t.device) for t in self.trials])
-        self._spans_ms = _merged([span[:2] for span in spans])
+        self._spans = Spans(_merged([span[:2] for span in spans]))
         self._starts_ms = np.array([span[0] for span in spans])
         self._names = np.array(["", *(span[2] for span in spans)], object)
 
     def during(self, start_ms: Floats, end_ms: Floats) -> Bools:
-        return overlaps(start_ms, end_ms, self._spans_ms)
+        return self._spans.touch(start_ms, end_ms)
 
     def device_names(self, t_ms: Floats) -> np.ndarray:
         """The device label of the latest run to have opened by each time."""
-        return self._names[np.searchsorted(self._starts_ms, t_ms, "right")]
+        return self._names[self._starts_ms.searchsorted(t_ms, "right")]
 
     def click_at(self, events: Events, at: Ints) -> Ints:
         """For each of these events, its place in `clicks`, or -1 if it is no press of a trial."""
         if not self.clicks:
             return np.full(len(at), -1)
         t_ms, x, y = self._presses.T
-        click = np.searchsorted((t_ms[1:] + t_ms[:-1]) / 2, events.t_ms[at])
+        click = self._halfway_ms.searchsorted(events.t_ms[at])
         same = (
-            np.isin(at, events.presses())
+            ((events.kind[at] == DOWN) | (events.kind[at] == CLICK))
             & (np.abs(t_ms[click] - events.t_ms[at]) <= SAME_MS)
             & (np.hypot(x[click] - events.x[at], y[click] - events.y[at]) <= _SAME_PX)
         )
@@ -63,10 +64,10 @@ class Tasks:
         start_ms, end_ms = events.t_ms[first], events.t_ms[last]
         reason = np.full(len(last), "", object)
         reason[self.during(start_ms, end_ms)] = "task_screen"
-        reason[overlaps(start_ms, end_ms, self._strokes_ms)] = "steering"
+        reason[self._strokes.touch(start_ms, end_ms)] = "steering"
         box, hit = np.full((len(last), 4), np.nan), np.full(len(last), np.nan)
         clicks = self.click_at(events, last)
-        for row in np.flatnonzero(clicks >= 0):
+        for row in indices_of(clicks >= 0):
             trial = self.clicks[clicks[row]]
             reason[row] = discard_reason(trial)
             size = trial.width_px

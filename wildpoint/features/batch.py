@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wildpoint.arrays import Columns, Floats, stack
+from wildpoint.arrays import Columns, Floats, changes, indices_of, stack
 from wildpoint.features.paper import paper_features
 from wildpoint.features.paths import Paths
 from wildpoint.features.profiles import REST_SAMPLES, Profiles, profiles_of
@@ -22,8 +22,8 @@ def describe(paths: Paths, id_bits: Floats, *further: Callable[[Profiles], Colum
     if not len(paths):
         one = describe(_PLACEHOLDER, np.ones(1), *further)
         return {name: column[:0] for name, column in one.items()}
-    block = np.cumsum(samples_in(paths.mt_ms()) + REST_SAMPLES) // _BLOCK_SAMPLES
-    edges = [0, *(np.flatnonzero(block[1:] != block[:-1]) + 1), len(paths)]
+    block = (samples_in(paths.mt_ms()) + REST_SAMPLES).cumsum() // _BLOCK_SAMPLES
+    edges = [*indices_of(changes(block)).tolist(), len(paths)]
     parts = []
     for start, stop in pairwise(edges):
         profiles = profiles_of(paths[start:stop])
@@ -31,4 +31,4 @@ def describe(paths: Paths, id_bits: Floats, *further: Callable[[Profiles], Colum
         for function in further:
             columns |= function(profiles)
         parts.append(columns)
-    return stack(parts)
+    return stack(parts) if len(parts) > 1 else parts[0]

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from wildpoint.arrays import Floats
 
@@ -38,7 +37,7 @@ def _window(width_hz: float, attenuation_db: float) -> tuple[Floats, Floats]:
 
 
 class Filters:
-    """Several centred filters for one signal, as banded matrices.
+    """Several centred filters for the same signals, as banded matrices.
 
     A matrix product runs several times faster than a convolution loop of the same taps.
     """
@@ -51,14 +50,16 @@ class Filters:
                 top = column + self.reach - len(kernel) // 2
                 band[top : top + len(kernel), column] = kernel[::-1]
 
-    def __call__(self, signal: Floats) -> Floats:
-        """One row per filter. The signal holds its end values beyond its ends."""
-        held = np.empty(len(signal) + 2 * self.reach)
-        held[: self.reach], held[-self.reach :] = signal[0], signal[-1]
-        held[self.reach : -self.reach] = signal
-        shape = (len(signal) // BLOCK, BLOCK + 2 * self.reach)
-        windows = as_strided(held, shape, (BLOCK * held.itemsize, held.itemsize)).copy()
-        return (windows @ self._bands).reshape(len(self._bands), -1)
+    def __call__(self, signals: Floats) -> Floats:
+        """Per filter, a copy of a signal or of rows of them. Each holds its end values beyond."""
+        reach, rows = self.reach, signals.reshape(-1, signals.shape[-1])
+        n_rows, size = rows.shape
+        held = np.empty((n_rows, size + 2 * reach))
+        held[:, :reach], held[:, reach:-reach], held[:, -reach:] = rows[:, :1], rows, rows[:, -1:]
+        shape = (n_rows, size // BLOCK, BLOCK + 2 * reach)
+        strides = (held.strides[0], BLOCK * held.itemsize, held.itemsize)
+        windows: Floats = np.ndarray(shape, held.dtype, held, 0, strides).copy()
+        return (windows.reshape(-1, shape[-1]) @ self._bands).reshape(-1, *signals.shape)
 
 
 # Only what lies below 11 Hz survives the last filter, so the 30 Hz ones can be short. They need

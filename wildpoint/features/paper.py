@@ -2,9 +2,17 @@
 
 import numpy as np
 
-from wildpoint.arrays import Columns, Floats, Ints, steps_within
-from wildpoint.features.peaks import count_sign_changes, distinct, find_peaks, peak_times_ms
-from wildpoint.features.profiles import Profiles
+from wildpoint.arrays import Columns, Floats, Ints, steps_of
+from wildpoint.features.peaks import (
+    Peaks,
+    Signs,
+    count_sign_changes,
+    distinct,
+    find_peaks,
+    peak_times_ms,
+    signs,
+)
+from wildpoint.features.profiles import Profiles, length
 from wildpoint.features.resampling import Line
 
 PROFILES = ("speed", "acceleration", "jerk")
@@ -18,6 +26,7 @@ _PER_PROFILE = (
     "max_peak_ms",
     "max_peak_rel",
 )
+_OF_PROFILES = tuple(f"{profile}_{name}" for profile in PROFILES for name in _PER_PROFILE)
 FEATURES = (
     "mt_per_id_ms",
     "mt_per_distance_ms",
@@ -29,7 +38,7 @@ FEATURES = (
     "movement_error_px",
     "movement_variability_px",
     "n_submovements",
-    *(f"{profile}_{name}" for profile in PROFILES for name in _PER_PROFILE),
+    *_OF_PROFILES,
 )
 
 STILL_PX_PER_SAMPLE = 0.2  # 20 px/s: a lone one-pixel step peaks at 14 px/s after the filter
@@ -38,67 +47,78 @@ _RINGING_SHARE = 0.1  # the filter's false peak of acceleration is 8% after a 15
 _SUBMOVEMENT_DIP = 0.75
 _ON_AXIS_PX = 0.75  # whole pixels lie up to 0.71 px off a diagonal
 _ROUNDING_PX = 1e-6
+_FLOOR_SHARES = np.array([_SPEED_SHARE, _RINGING_SHARE, _RINGING_SHARE])
+_LEAST_FLOORS = np.array([STILL_PX_PER_SAMPLE, _ROUNDING_PX, _ROUNDING_PX])
 
 
 def paper_features(profiles: Profiles, id_bits: Floats) -> Columns:
     """The features that need a target are NaN where `id_bits` is."""
     line = profiles.line
-    columns: Columns = {
+    return {
         "mt_per_id_ms": line.mt_ms / id_bits,
         "mt_per_distance_ms": line.mt_ms / line.distance_px,
         "mt_per_log_distance_ms": line.mt_ms / np.log2(line.distance_px),
         **_path_features(profiles),
+        **_profile_features(profiles.rates, line, id_bits),
     }
-    for name in PROFILES:
-        columns |= _profile_features(name, getattr(profiles, name), line, id_bits)
-    return {name: columns[name] for name in FEATURES}
 
 
 def _path_features(profiles: Profiles) -> Columns:
-    line, across = profiles.line, profiles.across
-    forward, sideways = steps_within(profiles.along, line.start), steps_within(across, line.start)
+    line, across = profiles.line, profiles.position[1]
+    steps = _steps(profiles.position, line)
+    reversals = _signs(steps, _steps(line.position, line), STILL_PX_PER_SAMPLE)
+    sides = _signs(profiles.position[1:], line.position[1:], _ON_AXIS_PX)
+    n_changes = count_sign_changes(np.concatenate((reversals, sides)), line)
     squares = line.total(across * across) - line.total(across) ** 2 / line.n
     return {
-        "length_ratio": line.total(np.sqrt(forward**2 + sideways**2)) / line.distance_px,
-        "n_axis_crossings": _changes(across, line.across, _ON_AXIS_PX, line),
-        "n_direction_changes": _changes(
-            sideways, steps_within(line.across, line.start), STILL_PX_PER_SAMPLE, line
-        ),
-        "n_orthogonal_changes": _changes(
-            forward, steps_within(line.along, line.start), STILL_PX_PER_SAMPLE, line
-        ),
+        "length_ratio": line.total(length(steps)) / line.distance_px,
+        "n_axis_crossings": n_changes[2],
+        "n_direction_changes": n_changes[1],
+        "n_orthogonal_changes": n_changes[0],
         "movement_error_px": line.total(np.abs(across)) / line.n,
-        "movement_variability_px": np.sqrt(np.maximum(squares, 0) / (line.n - 1)),
+        "movement_variability_px": np.sqrt(np.maximum(squares, 0.0) / (line.n - 1)),
     }
 
 
-def _changes(smooth: Floats, raw: Floats, dead_band: float, line: Line) -> Ints:
-    """Sign changes that the unfiltered path confirms, so that ringing is never a reversal."""
+def _steps(position: Floats, line: Line) -> Floats:
+    steps = steps_of(position.ravel()).reshape(position.shape)
+    steps[0][line.start] = steps[1][line.start] = 0
+    return steps
+
+
+def _signs(smooth: Floats, raw: Floats, dead_band: float) -> Signs:
+    """Signs that the unfiltered path confirms, so that ringing is never a reversal."""
     positive = (smooth > dead_band) & (raw > _ROUNDING_PX)
     negative = (smooth < -dead_band) & (raw < -_ROUNDING_PX)
-    return count_sign_changes(positive, negative, line)
+    return signs(positive, negative)
 
 
-def _profile_features(name: str, signal: Floats, line: Line, id_bits: Floats) -> Columns:
-    columns: Columns = {}
-    if name == "speed":
-        peaks, floor = find_peaks(signal, line, _SPEED_SHARE, STILL_PX_PER_SAMPLE)
-        # Speed has no sign: its crossings are the stops between two peaks.
-        stops = (peaks.valley < floor[peaks.owner]) & (peaks.valley > -np.inf)
-        n_crossings = line.count(peaks.at[stops])
-        columns["n_submovements"] = line.count(distinct(peaks, peaks.height * _SUBMOVEMENT_DIP).at)
-    else:
-        peaks, floor = find_peaks(signal, line, _RINGING_SHARE, _ROUNDING_PX)
-        clear = np.abs(signal) > floor[line.owner]
-        n_crossings = count_sign_changes(clear & (signal > 0), clear & (signal < 0), line)
-    first_ms, last_ms, max_ms = peak_times_ms(signal, peaks, line)
-    return columns | {
-        f"{name}_n_peaks": line.count(peaks.at),
-        f"{name}_n_crossings": n_crossings,
-        f"{name}_first_peak_ms": first_ms,
-        f"{name}_first_peak_rel": first_ms / line.mt_ms,
-        f"{name}_last_peak_per_id_ms": last_ms / id_bits,
-        f"{name}_last_peak_rel": last_ms / line.mt_ms,
-        f"{name}_max_peak_ms": max_ms,
-        f"{name}_max_peak_rel": max_ms / line.mt_ms,
+def _profile_features(rates: Floats, line: Line, id_bits: Floats) -> Columns:
+    peaks, floor = find_peaks(rates, line, _FLOOR_SHARES, _LEAST_FLOORS)
+    n_peaks = np.bincount(peaks.owner).reshape(floor.shape)
+    n_stops, n_submovements = _count_in_speed(peaks, floor[0])
+    signed, clear = rates[1:], line.spread(floor[1:])
+    n_changes = count_sign_changes(signs(signed > clear, signed < -clear), line)
+    times_ms = peak_times_ms(rates, peaks, line)
+    shares = times_ms / line.mt_ms
+    by_profile = {
+        "n_peaks": n_peaks,
+        "n_crossings": (n_stops, n_changes[0], n_changes[1]),
+        "first_peak_ms": times_ms[0],
+        "first_peak_rel": shares[0],
+        "last_peak_per_id_ms": times_ms[1] / id_bits,
+        "last_peak_rel": shares[1],
+        "max_peak_ms": times_ms[2],
+        "max_peak_rel": shares[2],
     }
+    columns = [by_profile[name][row] for row in range(len(PROFILES)) for name in _PER_PROFILE]
+    return {"n_submovements": n_submovements, **dict(zip(_OF_PROFILES, columns, strict=True))}
+
+
+def _count_in_speed(peaks: Peaks, floor: Floats) -> tuple[Ints, Ints]:
+    """Stops between two peaks, which stand in for crossings as speed has no sign; submovements."""
+    own = np.s_[: peaks.owner.searchsorted(len(floor))]  # speed is the first signal
+    speed = Peaks(peaks.at[own], peaks.owner[own], peaks.height[own], peaks.valley[own])
+    stops = (speed.valley < floor[speed.owner]) & (speed.valley > -np.inf)
+    submovements = distinct(speed, speed.height * _SUBMOVEMENT_DIP)
+    return np.bincount(speed.owner[stops], minlength=len(floor)), np.bincount(submovements.owner)

@@ -1,7 +1,7 @@
 """Many movements of unequal length in flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from wildpoint.arrays import Floats, Ints, offsets, steps_within
 from wildpoint.errors import WildpointError
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Paths:
     """Movement i is samples `bounds[i]:bounds[i + 1]`. Each takes time and gets somewhere."""
 
@@ -19,6 +19,13 @@ class Paths:
     x: Floats
     y: Floats
     bounds: Ints
+    first: Ints = field(init=False)
+    last: Ints = field(init=False)
+    lengths: Ints = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.first, stop = self.bounds[:-1], self.bounds[1:]
+        self.last, self.lengths = stop - 1, stop - self.first
 
     @classmethod
     def from_arrays(cls, movements: Sequence[ArrayLike]) -> Self:
@@ -29,7 +36,7 @@ class Paths:
         _refuse(lengths < 2, "has fewer than two samples")
         columns = np.concatenate([np.empty((0, 3)), *arrays]).T.copy()
         paths = cls(columns[0], columns[1], columns[2], offsets(lengths))
-        first = paths.bounds[:-1]
+        first = paths.first
         finite = np.logical_and.reduceat(np.isfinite(columns).all(axis=0), first)
         _refuse(~finite, "holds a value that is not a finite number")
         _refuse(np.logical_or.reduceat(paths.steps_ms() < 0, first), "has times that run backwards")
@@ -44,7 +51,7 @@ class Paths:
             np.concatenate([part.t_ms for part in parts]),
             np.concatenate([part.x for part in parts]),
             np.concatenate([part.y for part in parts]),
-            offsets(np.concatenate([np.diff(part.bounds) for part in parts])),
+            offsets(np.concatenate([part.lengths for part in parts])),
         )
 
     def __len__(self) -> int:
@@ -55,9 +62,13 @@ class Paths:
         samples = slice(bounds[0], bounds[-1])
         return Paths(self.t_ms[samples], self.x[samples], self.y[samples], bounds - bounds[0])
 
+    def owner(self) -> Ints:
+        """The movement of each sample."""
+        return np.arange(len(self)).repeat(self.lengths)
+
     def change(self, values: Floats) -> Floats:
         """Each movement's last value less its first."""
-        return values[self.bounds[1:] - 1] - values[self.bounds[:-1]]
+        return values[self.last] - values[self.first]
 
     def mt_ms(self) -> Floats:
         return self.change(self.t_ms)
@@ -67,7 +78,7 @@ class Paths:
 
     def steps_ms(self) -> Floats:
         """Time since the previous sample, 0 at the start of a movement."""
-        return steps_within(self.t_ms, self.bounds[:-1])
+        return steps_within(self.t_ms, self.first)
 
 
 def _refuse(bad: ArrayLike, problem: str) -> None:

@@ -1,76 +1,95 @@
-"""Peaks and sign changes of every movement on a line at once."""
+"""Peaks and sign changes of every movement on a line at once, in several signals at once.
+
+The signals are rows, and are laid end to end. A *stretch* is one movement in one of them.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wildpoint.arrays import Bools, Floats, Ints
+from wildpoint.arrays import Bools, Floats, Ints, changes, indices_of, stops_of
 from wildpoint.features.filters import STEP_MS
 from wildpoint.features.resampling import Line
+
+Signs = NDArray[np.int8]
 
 _TIE = 1e-7  # heights this close are equal, and the earlier peak wins, whatever the rounding
 
 
 class Peaks(NamedTuple):
-    """Peaks in time order. Every movement has at least one."""
+    """Peaks in time order. Every stretch has at least one."""
 
     at: Ints
-    owner: Ints
+    owner: Ints  # the stretch
     height: Floats
-    valley: Floats  # the lowest point before the next peak; -inf after a movement's last
+    valley: Floats  # the lowest point before the next peak; -inf after a stretch's last
 
 
-def find_peaks(signal: Floats, line: Line, share: float, least: float) -> tuple[Peaks, Floats]:
-    """Peaks whose height and prominence reach their movement's floor, and those floors.
+def find_peaks(signals: Floats, line: Line, share: Floats, least: Floats) -> tuple[Peaks, Floats]:
+    """Peaks whose height and prominence reach their floor, and a row of those floors per signal.
 
-    The floor is `share` of the highest peak and at least `least`. A movement's first and last
-    samples can be peaks, and its highest always counts.
+    The floor is the signal's `share` of the highest peak, and at least its `least`. A movement's
+    first and last samples can be peaks, and its highest always counts.
     """
-    fenced = np.where(line.inside, signal, -np.inf)
+    starts = line.starts(len(signals))
+    fenced = np.where(line.inside, signals, -np.inf).ravel()
     rises = fenced[1:] > fenced[:-1]
-    at = np.flatnonzero(rises[:-1] > rises[1:]) + 1
-    height, owner = fenced[at], line.owner[at]
-    top = np.maximum.reduceat(height, np.searchsorted(at, line.start))
-    floor = np.maximum(share * np.abs(top), least)
-    tall = np.flatnonzero(height >= np.minimum(floor, top - _TIE * np.abs(top))[owner])
-    peaks = Peaks(at[tall], owner[tall], height[tall], np.minimum.reduceat(fenced, at[tall]))
-    return distinct(peaks, peaks.height - floor[peaks.owner]), floor
+    at = indices_of(rises[:-1] > rises[1:]) + 1
+    height, owner = fenced[at], starts[1:].searchsorted(at, "right")
+    top = np.maximum.reduceat(height, at.searchsorted(starts))
+    size = np.abs(top)
+    floor = np.maximum(share.repeat(len(line.n)) * size, least.repeat(len(line.n)))
+    tall = indices_of(height >= np.minimum(floor, top - _TIE * size)[owner])
+    at, owner, height = at[tall], owner[tall], height[tall]
+    peaks = Peaks(at, owner, height, np.minimum.reduceat(fenced, at))
+    return distinct(peaks, height - floor[owner]), floor.reshape(len(signals), -1)
 
 
 def distinct(peaks: Peaks, base: Floats) -> Peaks:
     """Drop each peak from which a higher one is reached without falling to its `base`."""
+    at, owner, height, valley = peaks
+    to_beat = height + _TIE * np.abs(height)
     while True:
-        at, owner, height, valley = peaks
-        next_is_higher = height[1:] > height[:-1] + _TIE * np.abs(height[:-1])
-        minor = np.zeros(len(at), np.bool_)
-        minor[:-1] = next_is_higher & (valley[:-1] > base[:-1])
-        minor[1:] |= ~next_is_higher & (valley[:-1] > base[1:])
-        if not minor.any():
-            return peaks
-        kept = np.flatnonzero(~minor)
-        peaks = Peaks(at[kept], owner[kept], height[kept], np.minimum.reduceat(valley, kept))
-        base = base[kept]
+        next_is_higher, between = height[1:] > to_beat[:-1], valley[:-1]
+        minor = np.zeros(len(height), np.bool_)
+        minor[:-1] = next_is_higher & (between > base[:-1])
+        minor[1:] |= ~next_is_higher & (between > base[1:])
+        kept = indices_of(~minor)
+        if len(kept) == len(minor):
+            return Peaks(at, owner, height, valley)
+        at, owner, height = at[kept], owner[kept], height[kept]
+        to_beat, base, valley = to_beat[kept], base[kept], np.minimum.reduceat(valley, kept)
 
 
-def peak_times_ms(signal: Floats, peaks: Peaks, line: Line) -> Floats:
-    """Rows of each movement's first, last and highest peak, timed by a parabola through each."""
-    first = np.searchsorted(peaks.at, line.start)
-    last = np.append(first[1:], len(peaks.at)) - 1
+def peak_times_ms(signals: Floats, peaks: Peaks, line: Line) -> Floats:
+    """The first, last and highest peak, by signal and movement, timed by a parabola."""
+    first = indices_of(changes(peaks.owner))
+    last = stops_of(first, len(peaks.at)) - 1
     top = np.maximum.reduceat(peaks.height, first)
-    tops = np.flatnonzero(peaks.height >= (top - _TIE * np.abs(top))[peaks.owner])
-    at = peaks.at[np.array([first, last, tops[np.searchsorted(tops, first)]])]
-    before, after = signal[at - 1], signal[at + 1]
-    bend = before + after - 2 * signal[at]
-    interior = (at > line.start) & (at < line.start + line.n - 1) & (bend < 0)
-    shift = np.divide(before - after, 2 * bend, out=np.zeros(at.shape), where=interior)
-    times_ms: Floats = np.minimum((at - line.start + shift) * STEP_MS, line.mt_ms)
+    tops = indices_of(peaks.height >= (top - _TIE * np.abs(top))[peaks.owner])
+    at = peaks.at[np.concatenate((first, last, tops[tops.searchsorted(first)]))]
+    values, sample = signals.ravel(), at % len(line.inside)
+    before, after = values[at - 1], values[at + 1]
+    bend = before + after - 2.0 * values[at]
+    interior = line.inside[sample - 1] & line.inside[sample + 1] & (bend < 0.0)
+    shift = np.divide(before - after, 2.0 * bend, out=np.zeros(len(at)), where=interior)
+    shape = (3, len(signals), -1)
+    samples = sample.reshape(shape) - line.start + shift.reshape(shape)
+    times_ms: Floats = np.minimum(samples * STEP_MS, line.mt_ms)
     return times_ms
 
 
-def count_sign_changes(positive: Bools, negative: Bools, line: Line) -> Ints:
-    """Changes between clearly positive and clearly negative samples, within each movement."""
-    sign = (positive & line.inside).view(np.int8) - (negative & line.inside).view(np.int8)
-    at = np.flatnonzero(sign[1:] != sign[:-1]) + 1
-    at = at[sign[at] != 0]
-    signs, owner = sign[at], line.owner[at]
-    return line.count(at[1:][(signs[1:] != signs[:-1]) & (owner[1:] == owner[:-1])])
+def signs(positive: Bools, negative: Bools) -> Signs:
+    """1 where a signal is clearly positive, -1 where it is clearly negative, and otherwise 0."""
+    return positive.view(np.int8) - negative.view(np.int8)
+
+
+def count_sign_changes(rows: Signs, line: Line) -> Ints:
+    """Changes between 1 and -1, by signal and movement."""
+    sign = (rows * line.inside).ravel()
+    at = indices_of(changes(sign) & sign.astype(np.bool_))
+    starts = line.starts(len(rows))
+    owner = starts[1:].searchsorted(at, "right")
+    flips = changes(sign[at]) & ~changes(owner)
+    return np.bincount(owner[flips], minlength=len(starts)).reshape(len(rows), -1)

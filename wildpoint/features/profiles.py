@@ -1,7 +1,7 @@
 """Position, speed, acceleration and jerk (Gajos 2012, "Filtering Trajectories")."""
 
-from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,25 +24,36 @@ _OF_SPEED = Filters(
 REST_SAMPLES = len(_chain(SMOOTH_30, DERIVATIVE)) // 2 + _OF_SPEED.reach
 
 
-@dataclass(frozen=True, slots=True)
-class Profiles:
+class Profiles(NamedTuple):
     """Signals on `line`, low-passed at 7 Hz, in pixels and samples."""
 
     line: Line
-    along: Floats
-    across: Floats
-    speed: Floats
-    acceleration: Floats
-    jerk: Floats
+    position: Floats  # rows of along and across
+    rates: Floats  # rows of speed, acceleration and jerk
+
+    @property
+    def speed(self) -> Floats:
+        return self.rates[0, :]
+
+    def ahead_px(self) -> Floats:
+        """How far the click still is along the task axis."""
+        line = self.line
+        return line.spread(line.origin_px + line.distance_px) - self.position[0, :]
+
+
+def length(vectors: Floats) -> Floats:
+    """Of vectors given as two rows; `np.hypot` takes several times as long."""
+    squares = vectors * vectors
+    lengths: Floats = np.sqrt(squares[0] + squares[1])
+    return lengths
 
 
 def profiles_of(paths: Paths) -> Profiles:
     line = resample(paths, REST_SAMPLES)
-    along, along_velocity = _OF_POSITION(line.along)
-    across, across_velocity = _OF_POSITION(line.across)
-    speed, acceleration, jerk = _OF_SPEED(np.sqrt(along_velocity**2 + across_velocity**2))
+    filtered = _OF_POSITION(line.position)
+    position, velocity = filtered[0], filtered[1]
     # Smoothing must not move the ends, or a path could be shorter than its distance.
-    last = line.start + line.n - 1
+    along, across, last = position[0], position[1], line.edges[1::2] - 1
     along[line.start], along[last] = line.origin_px, line.origin_px + line.distance_px
     across[line.start] = across[last] = 0
-    return Profiles(line, along, across, speed, acceleration, jerk)
+    return Profiles(line, position, _OF_SPEED(length(velocity)))

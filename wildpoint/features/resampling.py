@@ -4,41 +4,56 @@ Every movement begins where the one before it ended, with a stretch of rest betw
 pass of a filter over the line treats each as if the pointer had been still before and after it.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wildpoint.arrays import Bools, Floats, Ints, offsets
+from wildpoint.arrays import Bools, Floats, Ints, indices_of, interleave, offsets
 from wildpoint.features.filters import BLOCK, STEP_MS
 from wildpoint.features.paths import Paths
 
 _LONGEST_STEP_MS = 4096.0
+_Item = TypeVar("_Item", bound=np.generic)
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     """Resampled positions. Movement i is the `n[i]` samples from `start[i]` on."""
 
-    along: Floats  # px towards the click, from `origin_px` at the movement's start
-    across: Floats  # px to the side of the task axis
+    position: Floats  # rows of `along` and `across`
     start: Ints
     n: Ints
-    owner: Ints  # of each sample; the rest after a movement counts as its own
+    edges: Ints  # the start and the stop of each movement in turn
+    owned: Ints  # how many samples each has, with the rest after it
     inside: Bools  # False in the rest between movements
     origin_px: Floats
     distance_px: Floats
     mt_ms: Floats
     sample_ms: Floats  # the logger's median interval
 
+    @property
+    def along(self) -> Floats:
+        """Pixels towards the click, from `origin_px` at the movement's start."""
+        return self.position[0, :]
+
+    @property
+    def across(self) -> Floats:
+        """Pixels to the side of the task axis."""
+        return self.position[1, :]
+
+    def spread(self, values: NDArray[_Item]) -> NDArray[_Item]:
+        """Each movement's value at each of its samples, row by row."""
+        return values.repeat(self.owned, axis=-1)
+
     def total(self, values: Floats | Bools) -> Floats:
         """Each movement's sum of per-sample values."""
-        edges = np.column_stack([self.start, self.start + self.n]).ravel()
-        sums: Floats = np.add.reduceat(values, edges, dtype=np.float64)[::2]
+        sums: Floats = np.add.reduceat(values, self.edges, dtype=np.float64)[::2]
         return sums
 
-    def count(self, samples: Ints) -> Ints:
-        """How many of these samples each movement has."""
-        return np.bincount(self.owner[samples], minlength=len(self.n))
+    def starts(self, n_rows: int) -> Ints:
+        """Where the movements start when rows of signals on this line are laid end to end."""
+        size = len(self.inside)
+        return np.add.outer(np.arange(0, n_rows * size, size), self.start).ravel()
 
 
 def samples_in(mt_ms: Floats) -> Ints:
@@ -49,51 +64,54 @@ def samples_in(mt_ms: Floats) -> Ints:
 
 def resample(paths: Paths, rest: int) -> Line:
     """Resample one or more paths, with `rest` still samples around each."""
-    first, lengths = paths.bounds[:-1], np.diff(paths.bounds)
+    first, last, lengths = paths.first, paths.last, paths.lengths
     mt_ms, distance_px = paths.mt_ms(), paths.distance_px()
     n = samples_in(mt_ms)
-    start = offsets(n + rest) + rest
-    size = -(-start[-1] // BLOCK) * BLOCK
-    origin_px = np.cumsum(distance_px) - distance_px
+    owned = n + rest
+    bounds = offsets(owned) + rest
+    start, end = bounds[:-1], int(bounds[-1])
+    size = -(-end // BLOCK) * BLOCK
+    owned[0] += rest
+    owned[-1] += size - end
+    origin_px = np.add.accumulate(distance_px) - distance_px
 
-    movement = np.repeat(np.arange(len(n)), lengths)
-    points = np.empty(len(movement), np.complex128)
+    points = np.empty(len(paths.x), np.complex128)
     points.real, points.imag = paths.x, paths.y
-    turn = (paths.change(paths.x) - 1j * paths.change(paths.y)) / distance_px
-    points -= np.repeat(points[first], lengths)
-    points *= np.repeat(turn, lengths)
-    points.real += origin_px[movement]
-    ticks = (paths.t_ms - paths.t_ms[first][movement]) / STEP_MS + start[movement]
+    points -= points[first].repeat(lengths)
+    points *= (points[last].conj() / distance_px).repeat(lengths)
+    points.real += origin_px.repeat(lengths)
+    ticks = (paths.t_ms - paths.t_ms[first].repeat(lengths)) / STEP_MS + start.repeat(lengths)
 
     # Loggers are silent while the pointer rests, so a step never takes more than two intervals.
     steps_ms = paths.steps_ms()
-    sample_ms = _median_steps(steps_ms, movement, paths.bounds)
-    late = np.flatnonzero(steps_ms > (2 * sample_ms)[movement])
-    wakes = ticks[late] - 2 * sample_ms[movement[late]] / STEP_MS
+    sample_ms = _median_steps(steps_ms, paths)
+    longest_ms = (2.0 * sample_ms).repeat(lengths)
+    late = indices_of(steps_ms > longest_ms)
+    wakes = ticks[late] - longest_ms[late] / STEP_MS
 
     # Of the samples that share a time, the last is where the pointer then was.
-    kept = np.append(steps_ms[1:] > 0, True)
-    kept[first] = kept[paths.bounds[1:] - 1] = True
-    copies = kept.astype(np.int64)
+    copies = np.empty(len(points), np.int64)
+    copies[:-1] = steps_ms[1:] > 0.0
+    copies[first] = copies[last] = 1
     copies[late - 1] += 1
-    source = np.repeat(np.arange(len(copies)), copies)
+    source = np.arange(len(copies)).repeat(copies)
     knots = ticks[source]
-    knots[np.searchsorted(source, late) - 1] = wakes
-    position = np.interp(np.arange(size, dtype=np.float64), knots, points[source])
+    knots[source.searchsorted(late) - 1] = wakes
+    samples = np.arange(size)
+    position = np.interp(samples, knots, points[source])
 
-    edges = np.concatenate([[0], np.column_stack([start[:-1], start[:-1] + n]).ravel(), [size]])
-    inside = np.repeat(np.arange(len(edges) - 1) % 2 == 1, np.diff(edges))
-    owner = np.repeat(np.arange(len(n)), np.diff(start[1:-1], prepend=0, append=size))
-    along, across = position.real.copy(), position.imag.copy()
-    return Line(
-        along, across, start[:-1], n, owner, inside, origin_px, distance_px, mt_ms, sample_ms
-    )
+    stop = start + n
+    inside = samples < stop.repeat(owned)
+    inside[:rest] = False
+    rows, edges = np.array((position.real, position.imag)), interleave(start, stop)
+    return Line(rows, start, n, edges, owned, inside, origin_px, distance_px, mt_ms, sample_ms)
 
 
-def _median_steps(steps_ms: Floats, movement: Ints, bounds: Ints) -> Floats:
+def _median_steps(steps_ms: Floats, paths: Paths) -> Floats:
     """The lower median of each movement's positive steps, from one sort of them all."""
-    base = np.arange(len(bounds) - 1) * (2 * _LONGEST_STEP_MS)
-    ordered = np.sort(np.minimum(steps_ms, _LONGEST_STEP_MS) + base[movement])
-    first_positive = np.searchsorted(ordered, base, "right")
-    median: Floats = ordered[(first_positive + bounds[1:] - 1) // 2] - base
+    apart_ms = 2 * _LONGEST_STEP_MS
+    base = np.arange(0.0, len(paths) * apart_ms, apart_ms)
+    ordered = np.minimum(steps_ms, _LONGEST_STEP_MS) + base.repeat(paths.lengths)
+    ordered.sort()
+    median: Floats = ordered[(ordered.searchsorted(base, "right") + paths.last) // 2] - base
     return median

@@ -10,11 +10,17 @@ from contextlib import contextmanager
 import numpy  # noqa: F401  (loads the BLAS library for the controller to find)
 from threadpoolctl import ThreadpoolController
 
-_CONTROLLER = ThreadpoolController()
+_LIBRARIES = ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """A context manager or decorator."""
-    with _CONTROLLER.limit(limits=1, user_api="blas"):
+    """A context manager or decorator. It costs little, and less when it is already in force."""
+    limited = [(blas, n) for blas in _LIBRARIES if (n := blas.num_threads) != 1]
+    for blas, _ in limited:
+        blas.set_num_threads(1)
+    try:
         yield
+    finally:
+        for blas, n_threads in limited:
+            blas.set_num_threads(n_threads)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Floats, Ints, offsets, ranges
+from wildpoint.arrays import Bools, Floats, Ints, indices_of, offsets, previous, ranges, steps_of
 from wildpoint.recordings.events import CLICK, DOWN, MOVE, SCROLL, UP, Events
 from wildpoint.recordings.travel import (
     BREAK_MS,
@@ -49,39 +49,42 @@ def segment(
     the previous piece and was counted there.
     """
     t_ms, kind = events.t_ms, events.kind
-    is_button = (kind != MOVE) & (kind != SCROLL)
-    buttons = np.flatnonzero(is_button)
-    dx, dy = np.diff(events.x, prepend=events.x[:1]), np.diff(events.y, prepend=events.y[:1])
+    is_scroll = kind == SCROLL
+    is_button = (kind != MOVE) & ~is_scroll
+    is_press = (kind == DOWN) | (kind == CLICK)
+    buttons = indices_of(is_button)
+    dx, dy = steps_of(events.x), steps_of(events.y)
     warps = find_warps(t_ms, dx, dy, is_button)
-    opens = np.roll(is_button, 1)
-    opens[:1] = opens[warps] = True
-    active = find_travel(t_ms, dx, dy, np.cumsum(opens))
+    opens = previous(is_button, True)
+    opens[warps] = True
+    active = find_travel(t_ms, dx, dy, opens.cumsum())
 
-    clicks = (kind[buttons[:-1]] == DOWN) & (kind[buttons[1:]] == UP)
-    downs, ups = buttons[:-1][clicks], buttons[1:][clicks]
-    active[ranges(downs + 1, ups + 1)] = False
-    presses = events.presses()
-    active[presses] = True
-    active[_echoes(events, buttons)] = False
+    before, after = buttons[:-1], buttons[1:]
+    clicks = (kind[before] == DOWN) & (kind[after] == UP)
+    downs, ups = before[clicks], after[clicks]
+    active[ranges(downs, ups) + 1] = False
+    active |= is_press
+    active[after[_is_echo(events, before, after)]] = False
     active[: int(resumed)] = False
-    first, last = _stretches(events, np.flatnonzero(active), buttons)
+    first, last = _stretches(events, indices_of(active), buttons)
     still = first == last
-    first = np.where(still, first, _with_lead_in(events, first, opens))
+    first = np.where(still, first, _with_lead_in(events, first, opens, is_scroll))
 
     release = last.copy()
-    release[np.searchsorted(last, downs)] = ups
-    distance_px = np.hypot(events.x[last] - events.x[first], events.y[last] - events.y[first])
+    release[last.searchsorted(downs)] = ups
+    start_ms, end_ms = t_ms[first], t_ms[last]
     applies = {
-        "no_click": ~np.isin(last, presses),
+        "no_click": ~is_press[last],
         "drag": _is_drag(events, first, last, release),
         "double_click": _is_second_click(events, last, buttons),
         "no_motion": still,
-        "gap": overlaps(t_ms[first], t_ms[last], gaps_ms),
-        "scroll": _holds(np.flatnonzero(kind == SCROLL), first, last),
+        "gap": overlaps(start_ms, end_ms, gaps_ms),
+        "scroll": _holds(indices_of(is_scroll), first, last),
         "warp": _holds(warps, first + 1, last),  # landing and then pointing is a whole movement
-        "too_short": (distance_px <= REST_PX) | (t_ms[last] == t_ms[first]),
+        "too_short": (_apart_px(events, first, last) <= REST_PX) | (end_ms == start_ms),
     }
-    reason = np.select([applies[name] for name in REASONS], range(KEPT), KEPT)
+    otherwise = np.ones(len(last), np.bool_)
+    reason = np.array([*(applies[name] for name in REASONS), otherwise]).argmax(axis=0)
     return Segments(first, last, release, reason)
 
 
@@ -97,7 +100,7 @@ class Pieces:
 
     def add(self, chunk: Events) -> Iterator[tuple[Events, bool]]:
         """The piece that this chunk completes, if any, and whether it is `resumed`."""
-        releases = np.flatnonzero((chunk.kind == UP) | (chunk.kind == CLICK))
+        releases = indices_of((chunk.kind == UP) | (chunk.kind == CLICK))
         if not len(releases):
             self._waiting.append(chunk)
             return
@@ -119,60 +122,74 @@ class Pieces:
             yield Events.concatenate(self._waiting), self._resumed
 
 
-def _echoes(events: Events, buttons: Ints) -> Ints:
-    """Clicks that only repeat the release before them, as browsers log."""
-    before, after = buttons[:-1], buttons[1:]
+def _is_echo(events: Events, before: Ints, after: Ints) -> Bools:
+    """Which button events are clicks that only repeat the release before them, as browsers log."""
     soon = events.t_ms[after] - events.t_ms[before] <= ECHO_MS
     echoes: Bools = soon & (events.kind[before] == UP) & (events.kind[after] == CLICK)
-    return after[echoes]
+    return echoes
 
 
 def _stretches(events: Events, active: Ints, buttons: Ints) -> tuple[Ints, Ints]:
     """The first and last of each run of active events with no pause or button inside it."""
-    ends = np.ones(len(active), np.bool_)
-    ends[:-1] = is_pause(events, active[:-1], active[1:])
-    before_button = np.searchsorted(active, buttons, "right") - 1
-    ends[before_button[before_button >= 0]] = True
-    return active[np.roll(ends, 1)], active[ends]
+    cuts = np.empty(len(active) + 1, np.bool_)  # before each, and after the last
+    cuts[1:-1] = is_pause(events, active[:-1], active[1:])
+    cuts[0] = cuts[-1] = cuts[active.searchsorted(buttons, "right")] = True
+    return active[cuts[:-1]], active[cuts[1:]]
 
 
-def _with_lead_in(events: Events, first: Ints, opens: Bools) -> Ints:
+def _with_lead_in(events: Events, first: Ints, opens: Bools, is_scroll: Bools) -> Ints:
     """Start at the first move of a burst when travel follows it at once, as in the paper."""
     t_ms = events.t_ms
-    begins = opens.copy()
-    begins[1:] |= (np.diff(t_ms) > BREAK_MS) | (events.kind[:-1] == SCROLL)
-    bursts = np.flatnonzero(begins)
-    burst = bursts[np.searchsorted(bursts, first, "right") - 1]
+    bursts = indices_of(opens | (steps_of(t_ms) > BREAK_MS) | previous(is_scroll, False))
+    burst = bursts[bursts[1:].searchsorted(first, "right")]
     return np.where(t_ms[first] - t_ms[burst] <= BREAK_MS, burst, first)
 
 
 def _is_second_click(events: Events, last: Ints, buttons: Ints) -> Bools:
-    before = np.append(-1, buttons)[np.searchsorted(buttons, last)]
-    apart_px = np.hypot(events.x[last] - events.x[before], events.y[last] - events.y[before])
+    before = np.concatenate(([-1], buttons))[buttons.searchsorted(last)]
     soon = events.t_ms[last] - events.t_ms[before] <= DOUBLE_CLICK_MS
-    second: Bools = (before >= 0) & soon & (apart_px <= SLIP_PX)
+    second: Bools = (before >= 0) & soon & (_apart_px(events, before, last) <= SLIP_PX)
     return second
+
+
+def _apart_px(events: Events, one: Ints, other: Ints) -> Floats:
+    return np.hypot(events.x[other] - events.x[one], events.y[other] - events.y[one])
 
 
 def slip_px(events: Events, press: Ints, release: Ints) -> Floats:
     """How far the pointer strayed from each press while the button was down."""
-    n_held = release + 1 - press
-    held, origin = ranges(press, release + 1), np.repeat(press, n_held)
-    away_px = np.hypot(events.x[held] - events.x[origin], events.y[held] - events.y[origin])
+    stop = release + 1
+    n_held = stop - press
+    away_px = _apart_px(events, press.repeat(n_held), ranges(press, stop))
     return np.maximum.reduceat(away_px, offsets(n_held)[:-1])
 
 
 def _is_drag(events: Events, first: Ints, press: Ints, release: Ints) -> Bools:
-    quick = events.t_ms[release] - events.t_ms[press] <= QUICK_MS
-    allowed_px = np.where(quick, QUICK_SLIP_PX, SLIP_PX) + tremor_swing_px(events, first, press)
-    return slip_px(events, press, release) > allowed_px
+    slipped_px = slip_px(events, press, release)
+    drag = slipped_px > SLIP_PX
+    if len(far := indices_of(drag)):
+        quick = events.t_ms[release[far]] - events.t_ms[press[far]] <= QUICK_MS
+        swing_px = tremor_swing_px(events, first[far], press[far])
+        drag[far] = slipped_px[far] > np.where(quick, QUICK_SLIP_PX, SLIP_PX) + swing_px
+    return drag
 
 
 def _holds(marks: Ints, first: Ints, last: Ints) -> Bools:
-    return np.searchsorted(marks, last, "right") > np.searchsorted(marks, first)
+    return marks.searchsorted(last, "right") > marks.searchsorted(first)
+
+
+class Spans:
+    """Spans of time, which may overlap, ready to be asked about many times."""
+
+    def __init__(self, spans_ms: Sequence[tuple[float, float]]) -> None:
+        self._starts_ms = np.array(sorted([start_ms for start_ms, _ in spans_ms]))
+        self._ends_ms = np.array(sorted([end_ms for _, end_ms in spans_ms]))
+
+    def touch(self, start_ms: Floats, end_ms: Floats) -> Bools:
+        """Which intervals touch any of the spans."""
+        return self._starts_ms.searchsorted(end_ms, "right") > self._ends_ms.searchsorted(start_ms)
 
 
 def overlaps(start_ms: Floats, end_ms: Floats, spans_ms: Sequence[tuple[float, float]]) -> Bools:
     """Which intervals touch any of the spans."""
-    starts, ends = np.sort(np.reshape(spans_ms, (-1, 2)), axis=0).T
-    return np.searchsorted(starts, end_ms, "right") > np.searchsorted(ends, start_ms)
+    return Spans(spans_ms).touch(start_ms, end_ms)

@@ -8,6 +8,8 @@ import numpy as np
 from wildpoint.arrays import Floats, Ints
 from wildpoint.recordings.events import Note
 
+_NO_BOX = (math.nan,) * 4
+
 
 def target_note(
     press_ms: float, box: Sequence[float] | None = None, nth: int = 0, **details: str
@@ -27,7 +29,7 @@ def target_note(
 
 def rank_among_equals(press_ms: Floats) -> Ints:
     """The `nth` of each of a session's presses."""
-    return np.arange(len(press_ms)) - np.searchsorted(press_ms, press_ms)
+    return np.arange(len(press_ms)) - press_ms.searchsorted(press_ms)
 
 
 def boxes_at(press_ms: Floats, notes: Iterable[Note]) -> Floats:
@@ -38,4 +40,4 @@ def boxes_at(press_ms: Floats, notes: Iterable[Note]) -> Floats:
         if note.kind == "target" and "box" in note.body
     }
     keys = zip(press_ms.tolist(), rank_among_equals(press_ms).tolist(), strict=True)
-    return np.array([known.get(key, [None] * 4) for key in keys], np.float64).reshape(-1, 4)
+    return np.array([known.get(key, _NO_BOX) for key in keys], np.float64).reshape(-1, 4)

@@ -6,7 +6,19 @@ rest tolerance. Nothing here looks across a button event, so a log can be cut at
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Floats, Ints, offsets, ranges
+from wildpoint.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    changes,
+    indices_of,
+    interleave,
+    offsets,
+    previous,
+    ranges,
+    steps_of,
+    stops_of,
+)
 from wildpoint.recordings.events import Events
 
 PAUSE_MS = 1000.0
@@ -16,6 +28,7 @@ BREAK_MS = 100.0  # a longer silence ends a run
 _SWING_MS = 200.0  # half a cycle of a 3 Hz tremor, and a sample or two
 _CYCLE_MS = 1000 / 3
 _SWING_PX = 60.0
+_JUST_OVER_HALF = (1 + 1e-6) / 2
 _CREEP_PX = 2**0.5 - 0.01  # more than one pixel, however the sums round
 _TREMOR_LEAK = 0.02  # of the path that a large tremor covers, what shows in the mean position
 _LONGEST_CREEP_MS = 5000.0
@@ -27,7 +40,9 @@ _FINE_MS = 50.0
 def find_warps(t_ms: Floats, dx: Floats, dy: Floats, is_button: Bools) -> Ints:
     """Events reached by a jump that no hand makes: long, and far longer than those beside it."""
     size = dx * dx + dy * dy
-    at = np.flatnonzero(size > _WARP_PX**2)
+    at = indices_of(size > _WARP_PX**2)
+    if not len(at):
+        return at
     after = np.where(is_button[at], at, np.minimum(at + 1, len(t_ms) - 1))
     beside = np.maximum(size[at - 1] * ~is_button[at - 1], size[after] * (after > at))
     # In a coarse log one honest step can hold a whole stroke.
@@ -38,56 +53,63 @@ def find_warps(t_ms: Floats, dx: Floats, dy: Floats, is_button: Bools) -> Ints:
 def find_travel(t_ms: Floats, dx: Floats, dy: Floats, part: Ints) -> Bools:
     """Which events are reached by travel. Runs stay within events that have the same `part`."""
     travel = np.zeros(len(t_ms), np.bool_)
-    for steps in (dx, dy):
-        at = np.flatnonzero(steps != 0)
-        if len(at):
-            travel[at[_axis_travel(t_ms[at], steps[at], part[at])]] = True
+    on_x, on_y = indices_of(dx != 0.0), indices_of(dy != 0.0)
+    at = np.concatenate((on_x, on_y))  # one axis after the other, with a break between them
+    if len(at):
+        step_ms = t_ms[at]
+        breaks = changes(part[at]) | (steps_of(step_ms) > BREAK_MS)
+        breaks[len(on_x) % len(at)] = True
+        steps = np.concatenate((dx[on_x], dy[on_y]))
+        travel[at[_travelling(step_ms, steps, breaks)]] = True
     return travel
 
 
-def _axis_travel(t_ms: Floats, steps: Floats, part: Ints) -> Bools:
-    joined = np.append(False, (np.diff(t_ms) <= BREAK_MS) & (part[1:] == part[:-1]))
-    forward = steps > 0
-    first = np.flatnonzero(~joined | np.append(True, forward[1:] != forward[:-1]))
-    n_steps = np.diff(first, append=len(steps))
+def _travelling(t_ms: Floats, steps: Floats, breaks: Bools) -> Bools:
+    first = indices_of(breaks | changes(steps > 0.0))
+    stop = stops_of(first, len(steps))
     sizes = np.abs(steps)
     run_px = np.add.reduceat(sizes, first)
-    reverses = joined[first]
 
-    # A larger tremor is quick swings back and forth, and only what a swing gains is travel: on the
-    # ground just covered, and on what is given back just after. Looking that far, and not only at
-    # the next run, keeps a pixel of noise from hiding the swing back.
+    # A larger tremor is quick swings back and forth, and only what a swing gains is travel.
     travels = run_px > REST_PX
-    last = first + n_steps - 1
-    swings = np.flatnonzero(
-        travels & (run_px <= _SWING_PX) & (t_ms[last] - t_ms[first] <= _SWING_MS)
-    )
+    quick = t_ms[stop - 1] - t_ms[first] <= _SWING_MS
+    swings = indices_of(travels & quick & (run_px <= _SWING_PX))
     if len(swings):
-        start, end = first[swings], last[swings] + 1
-        apart_ms = t_ms + 2 * _CYCLE_MS * np.cumsum(~joined)  # no window crosses a break
-        earliest = np.searchsorted(apart_ms, apart_ms[start] - _CYCLE_MS)
-        latest = np.searchsorted(apart_ms, apart_ms[end - 1] + _CYCLE_MS, "right")
-        position = np.concatenate([[0], np.cumsum(steps), [0]])
-        covered = _reach_px(position, start, earliest, start, forward[start])
-        returned = _reach_px(position, end, end, latest, ~forward[start])
-        undone_px = np.maximum(*(px * (px <= _SWING_PX) for px in (covered, returned)))
+        undone_px = _undone_px(t_ms, steps, breaks, first[swings], stop[swings])
         travels[swings] = run_px[swings] - undone_px > REST_PX
 
     # A stroke that grows out of a tremor starts at the tremor's middle, not at its far edge.
-    lead_px = np.roll(run_px * ~travels, 1) * reverses / 2
-    covered_px = np.cumsum(sizes)
-    origin_px = covered_px[first] - sizes[first]
-    beyond_px = np.where(travels, origin_px + lead_px * (1 + 1e-6), np.inf)
-    return covered_px > np.repeat(beyond_px, n_steps)
+    lead_px = previous(run_px, 0) * _JUST_OVER_HALF
+    lead_px[previous(travels, True) | breaks[first]] = 0
+    covered_px = np.add.accumulate(sizes)
+    beyond_px = covered_px[first] - sizes[first] + lead_px
+    beyond_px[~travels] = np.inf
+    travelling: Bools = covered_px > beyond_px.repeat(stop - first)
+    return travelling
 
 
-def _reach_px(position: Floats, origin: Ints, first: Ints, last: Ints, forward: Bools) -> Floats:
-    """How far the positions from `first` to `last` get from the origin, forwards or backwards."""
-    edges = np.column_stack([first, last + 1]).ravel()
-    highest, lowest = (
-        extreme.reduceat(position, edges)[::2] for extreme in (np.maximum, np.minimum)
-    )
-    return np.where(forward, highest - position[origin], position[origin] - lowest)
+def _undone_px(t_ms: Floats, steps: Floats, breaks: Bools, first: Ints, stop: Ints) -> Floats:
+    """How much of each swing is ground just covered, or is given back just after.
+
+    Looking a cycle away, and not only at the next run, keeps a pixel of noise from hiding the
+    swing back.
+    """
+    since_ms = steps_of(t_ms)
+    since_ms[breaks] = 2 * _CYCLE_MS  # no window crosses a break, where time may even start again
+    clock_ms = np.add.accumulate(since_ms)
+    earliest = clock_ms.searchsorted(clock_ms[first] - _CYCLE_MS)
+    latest = clock_ms.searchsorted(clock_ms[stop - 1] + _CYCLE_MS, "right")
+    position = np.zeros(len(steps) + 2)
+    np.add.accumulate(steps, out=position[1:-1])
+    windows = interleave(earliest, first + 1, stop, latest + 1)
+    highest = np.maximum.reduceat(position, windows)
+    lowest = np.minimum.reduceat(position, windows)
+    before, after = np.s_[::4], np.s_[2::4]
+    start, end, forward = position[first], position[stop], steps[first] > 0.0
+    covered = np.where(forward, highest[before] - start, start - lowest[before])
+    returned = np.where(forward, end - lowest[after], highest[after] - end)
+    covered[covered > _SWING_PX] = returned[returned > _SWING_PX] = 0
+    return np.maximum(covered, returned)
 
 
 def tremor_swing_px(events: Events, first: Ints, last: Ints) -> Floats:
@@ -114,12 +136,12 @@ def is_pause(events: Events, before: Ints, after: Ints) -> Bools:
     t_ms = events.t_ms
     lasts_ms = t_ms[after] - t_ms[before]
     pause = lasts_ms >= PAUSE_MS
-    steps_ms = np.diff(t_ms)
-    silences = np.flatnonzero(steps_ms >= PAUSE_MS)
-    unsure = np.flatnonzero(pause & (lasts_ms <= _LONGEST_CREEP_MS))
-    unsure = unsure[
-        np.searchsorted(silences, before[unsure]) == np.searchsorted(silences, after[unsure])
-    ]
+    unsure = indices_of(pause & (lasts_ms <= _LONGEST_CREEP_MS))
+    if not len(unsure):
+        return pause
+    steps_ms = t_ms[1:] - t_ms[:-1]
+    silences = indices_of(steps_ms >= PAUSE_MS)
+    unsure = unsure[silences.searchsorted(before[unsure]) == silences.searchsorted(after[unsure])]
     if not len(unsure):
         return pause
     n_windows = ((lasts_ms[unsure] - PAUSE_MS) // BREAK_MS).astype(np.int64) + 1
