@@ -1,5 +1,7 @@
 """Commands that move data in and out of the store."""
 
+import os
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +11,7 @@ from wildpoint.cli.common import Db, Out, deliver, say
 from wildpoint.errors import WildpointError
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from wildpoint.recordings.importing import Imported
 
 commands = typer.Typer()
 
@@ -69,29 +71,18 @@ def import_(
     It recognises GoFitts, FittsStudy, Balabit, SapiMouse, mousetrap and Gajos 2012 logs. Name
     the columns of any other table with --column. What is already stored is skipped.
     """
-    from wildpoint.recordings.importing import IncompleteImport, import_events
+    # NumPy's threads would spin for a tenth of a second, and nothing here has work for them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from wildpoint.recordings.importing import import_files
+    from wildpoint.recordings.options import Options
 
-    problems = []
-    try:
-        imported = import_events(
-            paths or [],
-            db,
-            participants=participants,
-            annotations=annotations,
-            replace=replace,
-            columns=_pairs(column, "--column t_ms=Time"),
-            events=_pairs(event, "--event LB_DOWN=down"),
-            time_unit=time_unit,
-            timezone=timezone,
-            encoding=encoding,
-            participant=participant,
-            device=device,
-            context=context,
-            click_at_end=click_at_end,
-        )
-    except IncompleteImport as incomplete:
-        imported, problems = incomplete.imported, incomplete.problems
-    if imported["format"].any():
+    names = _pairs(column, "--column t_ms=Time"), _pairs(event, "--event LB_DOWN=down")
+    labels = participant.strip(), device.strip(), context
+    options = Options(*names, time_unit, timezone, encoding, *labels, click_at_end)
+    imported, problems = import_files(
+        paths or [], db, options, participants, annotations, replace=replace
+    )
+    if any(row.format for row in imported):
         _report(imported)
     for problem in problems:
         say(f"Error: {problem}")
@@ -109,19 +100,18 @@ def _pairs(given: list[str] | None, example: str) -> dict[str, str]:
     return pairs
 
 
-def _report(imported: "pd.DataFrame") -> None:
-    for row in imported.itertuples():
+def _report(imported: "list[Imported]") -> None:
+    for row in imported:
         left_out = f"skipped {row.skipped}" if row.format else f"skipped, {row.skipped}"
-        if told := [*[left_out] * bool(row.skipped), *[str(row.remarks)] * bool(row.remarks)]:
+        if told := [*[left_out] * bool(row.skipped), *[row.remarks] * bool(row.remarks)]:
             say(f"{row.file}: {'; '.join(told)}.")
-    logs = imported[imported["n_events"] > 0]
-    if len(logs):
-        n_new = logs["n_new_events"].sum()
-        n_known = logs["n_events"].sum() - n_new
+    if logs := [row for row in imported if row.n_events]:
+        n_new = sum(row.n_new_events for row in logs)
+        n_known = sum(row.n_events for row in logs) - n_new
         known = f"; {n_known:,} were already there" if n_known else ""
         files = f"{len(logs):,} files" if len(logs) > 1 else "1 file"
-        counts = logs["format"].value_counts()
-        formats = [f"{name}: {n:,}" if len(counts) > 1 else str(name) for name, n in counts.items()]
+        counts = Counter(row.format for row in logs).most_common()
+        formats = [f"{name}: {n:,}" if len(counts) > 1 else name for name, n in counts]
         say(f"Stored {n_new:,} events from {files} ({', '.join(formats)}){known}.")
 
 

@@ -1,32 +1,27 @@
 """Our own event table, and any other whose columns, events and time unit the user names."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Ints
-from wildpoint.errors import WildpointError
-from wildpoint.recordings.events import CLICK, CONTEXTS, DOWN, KINDS, MOVE, UP
+from wildpoint.arrays import Bools
+from wildpoint.recordings.arrow import coded
+from wildpoint.recordings.events import CLICK, DOWN, KINDS, MOVE, UP
+from wildpoint.recordings.options import LABELS, MEANINGS, OPTIONAL, SKIP, Options
 from wildpoint.recordings.sources import Source, key_of
 from wildpoint.recordings.tables import (
     MISSING,
     PARTICIPANT_NAMES,
+    Codes,
     MissingColumns,
     Table,
-    coded,
-    read_table,
+    joined,
+    read_parts,
+    recoded,
 )
-from wildpoint.recordings.times import UNITS_MS, check_timezone, holds_dates, in_ms, read_dates
+from wildpoint.recordings.times import UNITS_MS, holds_dates, in_ms, read_dates
 
-BOX_COLUMNS = ("target_left", "target_top", "target_width", "target_height")
-_REQUIRED = ("t_ms", "event", "x", "y")
-_LABELS = ("participant", "session", "device", "context", "button")
-_OPTIONAL = (*_LABELS, *BOX_COLUMNS, "injected", "notes")
-_NAMEABLE = (*_REQUIRED, "pressed", *_OPTIONAL)
-
-_SKIP = "skip"
-_MEANINGS = (*KINDS, _SKIP)
+_REPETITIVE = (*LABELS, "event", "injected", "notes")
 # What browsers and common logging libraries call them, after "mouse" or "pointer".
 _SYNONYMS = {
     **dict.fromkeys(("moved", "motion", "drag", "dragged"), "move"),
@@ -37,58 +32,31 @@ _SYNONYMS = {
 }
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the user says about the files. `import_events` and docs/importing.md explain each."""
-
-    columns: Mapping[str, str] = field(default_factory=dict)
-    events: Mapping[str, str] = field(default_factory=dict)
-    time_unit: str | None = None
-    timezone: str | None = None
-    encoding: str = "utf-8-sig"
-    participant: str = ""
-    device: str = ""
-    context: str = "natural"
-    click_at_end: bool = False
-
-    def __post_init__(self) -> None:
-        for what, given, allowed in (
-            ("column", self.columns, _NAMEABLE),
-            ("event", self.events.values(), _MEANINGS),
-            ("time unit", filter(None, [self.time_unit]), UNITS_MS),
-            ("context", [self.context], CONTEXTS),
-        ):
-            if unknown := [name for name in given if name not in allowed]:
-                raise WildpointError(
-                    f"There is no {what} {unknown[0]!r}. Use one of {', '.join(allowed)}."
-                )
-        if self.timezone is not None:
-            check_timezone(self.timezone)
-        try:
-            b"a".decode(self.encoding, "replace")
-        except (LookupError, ValueError) as error:
-            problem = f"There is no encoding {self.encoding!r}. Use one such as utf-16 or cp1252."
-            raise WildpointError(problem) from error
-
-    @property
-    def required(self) -> list[str]:
-        """A column that the user named must be there. Two options stand in for `event`."""
-        implied = self.click_at_end or "pressed" in self.columns
-        needed = [name for name in _REQUIRED if name != "event" or not implied]
-        return list(dict.fromkeys([*needed, *self.columns]))
-
-
 def is_event_table(source: Source, options: Options) -> bool:
     names = (key_of(options.columns.get(name, name)) for name in options.required)
     return source.has_columns(*names)
 
 
-def event_cells(source: Source, options: Options) -> Table:
+def event_cells(source: Source, options: Options) -> Iterator[Table]:
     """The file's rows under our column names, with times in milliseconds and our event names."""
     sampled = "pressed" in options.columns
     extra = ["event"] if sampled else ["pressed"] if "event" in options.required else []
+    parts = read_log(source, options, options.required, [*OPTIONAL, *extra], options.columns)
+    dated = None
     try:
-        table = read_log(source, options, options.required, [*_OPTIONAL, *extra], options.columns)
+        for table in parts:
+            if "pressed" in table or "event" not in table:  # then rows depend on distant ones
+                table = joined([table, *parts])
+            paired = _paired_clicks(table, options)
+            if paired is None and (sampled or "event" not in table):
+                source.ignored += ["event"] * ("event" in table)
+                table = _with_implied_kinds(table)
+            else:
+                source.ignored += ["pressed"] * (paired is None and "pressed" in table)
+                table = _with_kinds(table, source, options, paired)
+            if len(table):
+                dated = holds_dates(table, "t_ms") if dated is None else dated
+                yield (_with_dates if dated else _with_times)(table, source, options)
     except MissingColumns as error:
         advice = "Or name its own, as in --column t_ms=Time --column x=PosX --time-unit s."
         if options.columns and "event" in options.required:
@@ -96,12 +64,6 @@ def event_cells(source: Source, options: Options) -> Table:
                 "Check --column. With no event column, use --column pressed=NAME or --click-at-end."
             )
         raise MissingColumns(f"{error} {advice}") from None
-    paired = _paired_clicks(table, options)
-    if paired is None and (sampled or "event" not in table):
-        source.ignored += ["event"] * ("event" in table)
-        return _with_times(_with_implied_kinds(table), source, options)
-    source.ignored += ["pressed"] * (paired is None and "pressed" in table)
-    return _with_times(_with_kinds(table, source, options, paired), source, options)
 
 
 def read_log(
@@ -110,33 +72,39 @@ def read_log(
     required: Sequence[str],
     optional: Sequence[str],
     names: Mapping[str, str],
-) -> Table:
-    """`read_table`, finding the optional columns that `names` leaves open by their usual names."""
+) -> Iterator[Table]:
+    """`read_parts`, finding the optional columns that `names` leaves open by their usual names."""
     header = source.header([key_of(names.get(name, name)) for name in required])
     # In a log, `id` may as well number the rows or the targets, so it yields to --participant.
     people = [name for name in PARTICIPANT_NAMES if name != "id" or not options.participant]
     usual = {n: header.key_for(people if n == "participant" else [n]) for n in optional}
     taken = set(map(key_of, names.values()))
     optional = [name for name in optional if name in names or usual[name] not in taken]
-    table = read_table(source, required, optional, {**usual, **names})
-    if "participant" in table and "participant" not in names:
-        key, n_people = usual["participant"], len(table.labels("participant")[1])
-        if key == "id" and n_people > max(1, len(table) / 2):
-            source.fail(
-                "its id column may number rows or people. Give --participant ID for one person's "
-                "log, or --column participant=id."
-            )
-        if key != "participant":
-            source.remarks.append(f"{n_people:,} participants were read from {key!r}")
-    return table
+    key, guessed = usual["participant"], "participant" not in names
+    seen, n_rows = set[str](), 0
+    for table in read_parts(source, required, optional, {**usual, **names}, _REPETITIVE):
+        if "participant" in table and guessed and key != "participant":
+            seen.update(table.labels("participant")[1])
+            n_rows += len(table)
+            if key == "id" and len(seen) > max(1, n_rows / 2):
+                source.fail(
+                    "its id column may number rows or people. Give --participant ID for one "
+                    "person's log, or --column participant=id."
+                )
+        yield table
+    if seen:
+        source.remarks.append(f"{len(seen):,} participants were read from {key!r}")
+
+
+def _with_dates(table: Table, source: Source, options: Options) -> Table:
+    dates = read_dates(table, "t_ms", options.timezone)
+    remark = "its times name no zone and were taken as UTC (see --timezone)"
+    if dates.assumed_utc and remark not in source.remarks:
+        source.remarks.append(remark)
+    return table.with_columns(t_ms=dates.t_ms, utc_offset_min=dates.offset_min)
 
 
 def _with_times(table: Table, source: Source, options: Options) -> Table:
-    if holds_dates(table, "t_ms"):
-        dates = read_dates(table, "t_ms", options.timezone)
-        if dates.assumed_utc:
-            source.remarks.append("its times name no zone and were taken as UTC (see --timezone)")
-        return table.with_columns(t_ms=dates.t_ms, utc_offset_min=dates.offset_min)
     name = options.columns.get("t_ms", "t_ms")
     if options.time_unit is None and not key_of(name).endswith("_ms"):
         source.fail(
@@ -147,12 +115,12 @@ def _with_times(table: Table, source: Source, options: Options) -> Table:
     return table.with_columns(t_ms=t_ms)
 
 
-def _meanings(table: Table, options: Options) -> Ints:
-    """Each row's event as an index into `_MEANINGS`, or -1."""
+def _meanings(table: Table, options: Options) -> Codes:
+    """Each row's event as an index into `MEANINGS`, or -1."""
     codes, texts = table.labels("event")
     given = {theirs.strip().lower(): ours for theirs, ours in options.events.items()}
     meanings = [given.get(text.lower()) or _usual_meaning(text) for text in texts]
-    return np.array([_MEANINGS.index(name) if name else -1 for name in meanings])[codes]
+    return recoded(codes, [MEANINGS.index(name) if name else -1 for name in meanings])
 
 
 def _paired_clicks(table: Table, options: Options) -> Bools | None:
@@ -182,10 +150,10 @@ def _with_kinds(table: Table, source: Source, options: Options, paired: Bools | 
         source.remarks.append("its clicks were read as downs and ups, by whether they are pressed")
     advice = f". Use one of {', '.join(KINDS)}, or say what it means, as in --event keydown=skip."
     table.refuse(kind < 0, "event", advice)
-    table = table.with_columns(event=coded(kind, _MEANINGS))
-    kept = kind != _MEANINGS.index(_SKIP)
-    source.skipped["events that --event skips"] += int((~kept).sum())
-    return table if kept.all() else table.only(kept)
+    table = table.with_columns(event=coded(kind, MEANINGS))
+    kept = kind != MEANINGS.index(SKIP)
+    source.skipped["events that --event skips"] += len(kept) - int(np.count_nonzero(kept))
+    return table.only(kept)
 
 
 def _usual_meaning(text: str) -> str:
@@ -196,7 +164,7 @@ def _usual_meaning(text: str) -> str:
 def _with_implied_kinds(table: Table) -> Table:
     """Down and up where a sampled button changes or, with none, a click to end each path."""
     (participant, _), (session, sessions) = table.labels("participant"), table.labels("session")
-    owner = participant * len(sessions) + session
+    owner = participant.astype(np.int64) * len(sessions) + session
     order = np.argsort(owner, kind="stable")
     first = np.diff(owner[order], prepend=-1) != 0
     kind = np.empty_like(order)

@@ -1,44 +1,79 @@
 """The store as an event table, a piece at a time."""
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from wildpoint.arrays import offsets
 from wildpoint.progress import track
-from wildpoint.recordings.columns import BOX_COLUMNS
-from wildpoint.recordings.events import KINDS, Events, Note, Session
+from wildpoint.recordings.chunks import MAX_EVENTS
+from wildpoint.recordings.events import KINDS, Events, Recording, Session
+from wildpoint.recordings.options import BOX_COLUMNS
 from wildpoint.recordings.store import PathLike, Store
+from wildpoint.recordings.streams import notes_between, regrouped, stored_events
 from wildpoint.recordings.study_tables import as_notes
 from wildpoint.recordings.targets import boxes_at
-from wildpoint.recordings.writing import write_table
+from wildpoint.recordings.writing import plain, write_table
 
 
 def events(db: PathLike | None = None) -> pd.DataFrame:
     """The whole event table, in memory."""
     with Store(db) as store, store.transaction(write=False):
-        return pd.concat(_pieces(store), ignore_index=True)
+        table = pa.concat_tables(map(plain, _tables(store)))
+    frame: pd.DataFrame = table.to_pandas(types_mapper={pa.string(): pd.StringDtype()}.get)
+    return frame
 
 
 def export_events(out: PathLike, db: PathLike | None = None) -> None:
-    """Write the event table to a .csv, .csv.gz or .parquet file, a session at a time."""
+    """Write the event table to a .csv, .csv.gz or .parquet file, a piece at a time."""
     with Store(db) as store, store.transaction(write=False):
-        write_table(_pieces(store), Path(out))
+        write_table(_tables(store), Path(out))
 
 
-def _pieces(store: Store) -> Iterator[pd.DataFrame]:
-    sessions = store.sessions()
-    notes_of = _carriers(store, sessions)
-    if not notes_of:
-        yield _frame(Session("", ""), Events.from_rows([]), [])
-    study_notes = as_notes(store)
-    for session_id, owners in track(notes_of.items(), "Exporting", len(notes_of)):
-        notes = [note for owner in owners for note in store.notes(owner)]
-        notes += study_notes.pop(sessions[session_id].participant, [])
-        yield _frame(sessions[session_id], store.events(session_id), notes)
+def _tables(store: Store) -> Iterator[pa.Table]:
+    """At least one table. Short sessions share one, since each costs time and a Parquet group."""
+    group: list[Recording] = []
+    n_rows = 0
+    for piece in _pieces(store):
+        # Times with and without a calendar are best written with different decimals.
+        if group and (n_rows >= MAX_EVENTS or piece.session[-1] != group[0].session[-1]):
+            yield _table(group)
+            group, n_rows = [], 0
+        group.append(piece)
+        n_rows += len(piece.events)
+    yield _table(group or [Recording(Session("", ""), Events.from_rows([]), [])])
+
+
+def _pieces(store: Store) -> Iterator[Recording]:
+    """Stretches of each session, with the notes that start after the stretch before."""
+    sessions, study_notes = store.sessions(), as_notes(store)
+    carriers = _carriers(store, sessions)
+    kinds = [kind for (kind,) in store.query("SELECT DISTINCT kind FROM notes")]
+    for at, owners in track(carriers.items(), "Exporting", len(carriers)):
+        study = study_notes.pop(sessions[at].participant, [])
+        from_ms = -math.inf
+        for events, to_ms in _between_times(regrouped(stored_events(store, at)())):
+            notes = notes_between(store, owners, kinds, from_ms, to_ms)
+            notes += [note for note in study if from_ms <= note.start_ms <= to_ms]
+            yield Recording(sessions[at], events, notes)
+            from_ms = math.nextafter(to_ms, math.inf)
+
+
+def _between_times(pieces: Iterator[Events]) -> Iterator[tuple[Events, float]]:
+    """Pieces that never part events of one time, and when each ends. The last never does."""
+    held = next(pieces)
+    for piece in pieces:
+        cut = int(np.searchsorted(held.t_ms, piece.t_ms[0]))
+        if cut:
+            yield held[:cut], float(held.t_ms[cut - 1])
+        held = Events.concatenate([held[cut:], piece])
+    yield held, math.inf
 
 
 def _carriers(store: Store, sessions: dict[int, Session]) -> dict[int, list[int]]:
@@ -46,46 +81,51 @@ def _carriers(store: Store, sessions: dict[int, Session]) -> dict[int, list[int]
 
     A session with no events has no rows, so its notes ride on the participant's nearest one.
     """
-    carriers: dict[int, list[int]] = {at: [] for at in sessions if store.span(at)[0]}
-    for at, session in sessions.items():
-        hosts = (
-            [at]
-            if at in carriers
-            else [other for other in carriers if sessions[other].participant == session.participant]
-        )
-        if hosts:
-            carriers[min(hosts, key=lambda other: abs(other - at))].append(at)
+    rows = store.query("SELECT DISTINCT session FROM chunks ORDER BY session")
+    carriers = {at: [at] for (at,) in rows}
+    hosts = defaultdict(list)
+    for at in carriers:
+        hosts[sessions[at].participant].append(at)
+    for at in sessions.keys() - carriers.keys():
+        if own := hosts[sessions[at].participant]:
+            carriers[min(own, key=lambda other: abs(other - at))].append(at)
     return carriers
 
 
-def _frame(session: Session, events: Events, notes: list[Note]) -> pd.DataFrame:
-    def labels(names: tuple[str, ...], codes: np.ndarray | None = None) -> pd.Series:
-        rows = np.zeros(len(events), np.intp) if codes is None else codes
-        return pd.Series(pd.array([name or None for name in names], "string").take(rows))
-
-    presses = events.presses()
-    boxes = np.full((len(events), 4), np.nan)
-    boxes[presses] = boxes_at(events.t_ms[presses], notes)
-    by_row = defaultdict(list)
-    for note in notes:
-        if note.kind != "target" or note.body.keys() - {"box", "nth"}:  # else the columns say it
-            row = min(int(np.searchsorted(events.t_ms, note.start_ms)), len(events) - 1)
-            by_row[row].append(note._asdict())
-    note_code = np.zeros(len(events), np.intp)
-    note_code[list(by_row)] = np.arange(len(by_row)) + 1
-    return pd.DataFrame(
+def _table(pieces: Sequence[Recording]) -> pa.Table:
+    events = Events.concatenate([piece.events for piece in pieces])
+    sizes = np.array([len(piece.events) for piece in pieces])
+    boxes = np.full((4, len(events)), np.nan)
+    notes_at = defaultdict(list)
+    for start, (_, own, notes) in zip(offsets(sizes).tolist(), pieces, strict=False):
+        presses = own.presses()
+        boxes[:, start + presses] = boxes_at(own.t_ms[presses], notes).T
+        # The target columns say all that a plain target's note does.
+        told = [n for n in notes if n.kind != "target" or n.body.keys() - {"box", "nth"}]
+        rows = np.searchsorted(own.t_ms, [note.start_ms for note in told]).clip(max=len(own) - 1)
+        for row, note in zip(rows.tolist(), told, strict=True):
+            notes_at[start + row].append(note._asdict())
+    note_code = np.zeros(len(events), np.int32)
+    note_code[list(notes_at)] = np.arange(len(notes_at)) + 1
+    piece_code = np.repeat(np.arange(len(pieces)), sizes)
+    participants, labels, devices, contexts, _ = zip(*(p.session for p in pieces), strict=True)
+    return pa.table(
         {
-            "participant": labels((session.participant,)),
-            "session": labels((session.label,)),
-            "context": labels((session.context,)),
-            "device": labels((session.device,)),
+            "participant": _labels(piece_code, participants),
+            "session": _labels(piece_code, labels),
+            "context": _labels(piece_code, contexts),
+            "device": _labels(piece_code, devices),
             "t_ms": events.t_ms,
-            "event": labels(KINDS, events.kind),
+            "event": _labels(events.kind, KINDS),
             "x": events.x,
             "y": events.y,
-            "button": labels(events.button_names, events.button),
-            **dict(zip(BOX_COLUMNS, boxes.T, strict=True)),
+            "button": _labels(events.button, events.button_names),
+            **{n: pa.array(v, from_pandas=True) for n, v in zip(BOX_COLUMNS, boxes, strict=True)},
             "injected": events.injected.astype(np.int8),
-            "notes": labels(("", *map(json.dumps, by_row.values())), note_code),
+            "notes": _labels(note_code, ["", *map(json.dumps, notes_at.values())]),
         }
     )
+
+
+def _labels(codes: np.ndarray, names: Sequence[str]) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(codes, pa.array([n or None for n in names], pa.string()))

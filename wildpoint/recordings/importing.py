@@ -5,20 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, NamedTuple
 
 from wildpoint.errors import WildpointError
 from wildpoint.progress import track
 from wildpoint.recordings import study_tables
-from wildpoint.recordings.columns import Options
-from wildpoint.recordings.event_table import recordings_of
+from wildpoint.recordings.event_table import Log
 from wildpoint.recordings.events import Recording
 from wildpoint.recordings.formats.recognition import EVENT_TABLE, is_summary, recognise
-from wildpoint.recordings.repeats import Earlier
+from wildpoint.recordings.options import Options
+from wildpoint.recordings.repeats import Intake
 from wildpoint.recordings.sources import Source
+from wildpoint.recordings.spool import spooling
 from wildpoint.recordings.store import PathLike, Store, StoreError
+from wildpoint.recordings.streams import Stream
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # In a folder, these should hold data: one that is not recognised is an error, not a bystander.
 _DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".sd3", ".xlsx", ".xls")
@@ -41,7 +44,7 @@ class Imported(NamedTuple):
 class IncompleteImport(WildpointError):
     """Some files were refused. `problems` has a line for each; `imported` lists the others."""
 
-    def __init__(self, problems: list[str], imported: pd.DataFrame) -> None:
+    def __init__(self, problems: list[str], imported: "pd.DataFrame") -> None:
         super().__init__(" ".join(problems))
         self.problems = problems
         self.imported = imported
@@ -63,18 +66,38 @@ def import_events(
     device: str = "",
     context: str = "natural",
     click_at_end: bool = False,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Store logs from files or folders, and a study's own tables. Returns a row for each file.
 
     `columns` maps our column names to a table's own, and `events` its event names to ours.
     docs/importing.md explains the rest. A bad file stores nothing and does not stop the others:
     `IncompleteImport` is raised last.
     """
+    import pandas as pd  # here, since it would be a fifth of the command's time
+
     labels = participant.strip(), device.strip(), context
     options = Options(
         columns or {}, events or {}, time_unit, timezone, encoding, *labels, click_at_end
     )
-    files = _find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    rows, problems = import_files(given, db, options, participants, annotations, replace=replace)
+    imported = pd.DataFrame(rows, columns=Imported._fields)
+    if problems:
+        raise IncompleteImport(problems, imported)
+    return imported
+
+
+def import_files(
+    paths: Iterable[PathLike],
+    db: PathLike | None,
+    options: Options,
+    participants: PathLike | None,
+    annotations: PathLike | None,
+    *,
+    replace: bool,
+) -> tuple[list[Imported], list[str]]:
+    """What became of each file that was not refused, and a line for each that was."""
+    files, encoding = _find_files(paths), options.encoding
     for kind, path in zip(_STUDY_TABLES, (participants, annotations), strict=True):
         if path is not None:
             files[Path(path)] = kind
@@ -87,21 +110,19 @@ def import_events(
     rows: list[Imported] = []
     problems: list[str] = []
     with Store(db, create=True) as store:
+        intake = Intake(store)
         for file in track(logs, "Importing", len(logs)):
             source = Source(file, encoding)
             unique = len(folders[source.stem]) == 1
             with _noting(problems):
-                rows.append(_import_log(store, source, options, files[file] == "log", unique))
+                rows.append(_import_log(intake, source, options, files[file] == "log", unique))
         # Study tables come last, so that they can say whom they do not match.
         for kind in sorted(set(files.values()) & set(_STUDY_TABLES)):
             sources = [Source(file, encoding) for file in files if files[file] == kind]
-            rows += _import_tables(store, kind, sources, timezone, replace, problems)
-    imported = pd.DataFrame(rows, columns=Imported._fields)
-    if not problems and not imported["format"].any():
+            rows += _import_tables(store, kind, sources, options.timezone, replace, problems)
+    if not problems and not any(row.format for row in rows):
         problems = [f"{row.file}: {row.skipped}. Nothing was imported." for row in rows[:1]]
-    if problems:
-        raise IncompleteImport(problems, imported)
-    return imported
+    return rows, problems
 
 
 @contextmanager
@@ -139,44 +160,50 @@ def _import_tables(
 
 
 def _import_log(
-    store: Store, source: Source, options: Options, expected: bool, unique_name: bool
+    intake: Intake, source: Source, options: Options, expected: bool, unique_name: bool
 ) -> Imported:
-    file, found = str(source.path), recognise(source, options)
+    store, file, found = intake.store, str(source.path), recognise(source, options)
     if found is None and is_summary(source):
         return Imported(file, skipped="a GoFitts summary, whose paths are in the .sd3 file")
     if found is None and not expected:
         return Imported(file, skipped="not a pointer log in a known format")
     name, read = found or EVENT_TABLE  # whose reader says what is missing
-    table = read(source, options)
-    named_after_file = not (options.participant or any(table.labels("participant")[1]))
-    if named_after_file and not unique_name:
-        source.fail(
-            "names no participant, and a file in another folder has the same name, so they would "
-            "become one person. Import each person's files with --participant."
-        )
-    recordings = recordings_of(table, source, options)
-    with store.transaction():
-        joins = named_after_file and bool(store.sessions(recordings[0].session.participant))
-        n_new = add_recordings(store, study_tables.take_notes(store, recordings), file)
+    with spooling(store.path.parent) as spool:
+        log = Log(read(source, options), source, options, spool)
+        with store.transaction():
+            unnamed = log.named_after_file
+            if unnamed:
+                _check_file_name(intake, log, source, unique_name)
+            joins = bool(unnamed and intake.holdings(unnamed).sessions)
+            n_new = intake.add((study_tables.take_notes(store, s) for s in log.streams()), source)
     if joins and n_new:
         source.remarks.append(
             f"it names no participant, so it joined the stored {source.stem!r} (see --participant)"
         )
-    n_events = sum(len(recording.events) for recording in recordings)
-    if not any(len(recording.events.presses()) for recording in recordings):
+    if not log.n_presses:
         source.remarks.append("it has no clicks, so it gives no movements")
     skipped = "; ".join(f"{n:,} {reason}" for reason, n in source.skipped.items() if n)
-    counts = len(recordings), n_events, n_new, int(source.skipped.total())
+    counts = len(log), log.n_events, n_new, int(source.skipped.total())
     return Imported(file, name, *counts, skipped, source.told)
+
+
+def _check_file_name(intake: Intake, log: Log, source: Source, unique_name: bool) -> None:
+    """A file's name must not make two people one, nor one person two."""
+    if not unique_name:
+        source.fail(
+            "names no participant, and a file in another folder has the same name, so they would "
+            "become one person. Import each person's files with --participant."
+        )
+    if owner := next(filter(None, map(intake.other_owner, log.streams())), None):
+        source.fail(
+            f"names no participant, and its events are already stored for {owner!r}, so they "
+            "would count twice. Leave out this copy, or say whose it is with --participant."
+        )
 
 
 def add_recordings(store: Store, recordings: Sequence[Recording], source: str) -> int:
     """Store what is new in `recordings` in one transaction, and count the new events."""
-    with store.transaction():
-        # Only earlier imports can hold these events: within one file, look-alikes are real.
-        people = {recording.session.participant for recording in recordings}
-        earlier = {who: Earlier(store, who, source) for who in people}
-        return sum(earlier[one.session.participant].add(one) for one in recordings)
+    return Intake(store).add(map(Stream.of, recordings), Source(Path(source)))
 
 
 def _find_files(paths: Iterable[PathLike]) -> dict[Path, str]:

@@ -1,164 +1,219 @@
-"""Adding a recording to those a participant has, so that no event is stored twice."""
+"""Adding a file's sessions to those in the store, so that no event is stored twice."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import numpy as np
-
-from wildpoint.arrays import Bools
-from wildpoint.errors import WildpointError
-from wildpoint.recordings.events import Events, Note, Recording, Session
+from wildpoint.recordings.events import Events, Note, Session
+from wildpoint.recordings.holdings import Holdings, unnumbered
+from wildpoint.recordings.timeline import BEYOND_CHANCE, Span, Timeline
+from wildpoint.recordings.sources import Source
 from wildpoint.recordings.store import Store
+from wildpoint.recordings.streams import (
+    Pieces,
+    Stream,
+    after,
+    notes_between,
+    shared_start,
+    stored_events,
+)
 from wildpoint.recordings.upkeep import unforgotten
 
-_BEYOND_CHANCE = 20  # events alike in time, place and kind
+__all__ = ["Intake", "Timeline"]
+
+_FEWEST_TO_RECOGNISE = 3  # undated sessions of fewer events can be alike by chance
+_BATCH_NOTES = 1 << 12
+_RELABEL = "To change its device or context, import it into a new database."
 
 
-class Earlier:
-    """A participant's sessions from before this file, which its recordings may repeat or extend."""
+class Intake:
+    """Takes files into one store. What it learns of the store serves the next file too."""
 
-    def __init__(self, store: Store, participant: str, source: str) -> None:
-        self.store, self.source = store, source
-        self.sessions = store.sessions(participant)
-        self.spans = {at: store.span(at) for at in self.sessions}
-        dated = {at: span for at, span in self.spans.items() if self.sessions[at].has_calendar}
-        self.timeline = Timeline(store, dated)
-        self.namesakes: dict[Session, dict[int, str]] = defaultdict(dict)
-        self.by_start: dict[tuple[Session, float], list[int]] = defaultdict(list)
-        for at, session in self.sessions.items():
-            self.namesakes[_unnumbered(session)][at] = session.label
-            if at in dated:  # then the same events are the same under any label
-                self.by_start[session._replace(label=""), self.spans[at][1]].append(at)
+    def __init__(self, store: Store) -> None:
+        self.store, self._version = store, None
+        self._holdings: dict[str, Holdings] = {}
+        self._by_span: dict[Span, list[tuple[int, str]]] = defaultdict(list)
+        self._last_indexed = 0
 
-    def add(self, recording: Recording) -> int:
-        session, events, notes = recording
-        namesakes = self.namesakes[_unnumbered(session)]
-        twins = self.by_start[session._replace(label=""), events.t_ms[0]]
-        clash = False
-        for session_id in [*namesakes, *twins]:
-            _, start_ms, end_ms = self.spans[session_id]
-            overlaps = start_ms < events.t_ms[-1] and events.t_ms[0] < end_ms
-            if not (overlaps or start_ms == events.t_ms[0]):
-                continue
-            # Either copy may have had a period forgotten since the other was made.
-            both = self.store.notes(session_id) + notes
-            old, new = (unforgotten(copy, both) for copy in (self.store.events(session_id), events))
-            shared = min(len(old), len(new))
-            if old[:shared] == new[:shared]:
-                holders = self._holders(session, new[shared:])
-                if not holders:
-                    self.store.append(session_id, new[shared:])
-                self._merge_notes(list(dict.fromkeys([session_id, *holders])), notes)
-                return 0 if holders else len(new) - shared
-            clash |= session.has_calendar and session_id in namesakes
-        if holders := self._holders(session, events):
-            self._merge_notes(holders, notes)
+    def holdings(self, participant: str) -> Holdings:
+        self._refresh()
+        if participant not in self._holdings:
+            self._holdings[participant] = Holdings(self.store, participant)
+        return self._holdings[participant]
+
+    def add(self, streams: Iterable[Stream], source: Source) -> int:
+        """Store what is new in one file's sessions, all or nothing, and count the new events."""
+        people: dict[str, _Addition] = {}
+        n_new = 0
+        with self.store.transaction():
+            for new in streams:
+                who = new.session.participant
+                if who not in people:
+                    people[who] = _Addition(self.store, self.holdings(who), source)
+                n_new += people[who].add(new)
+            # Only now, since within one file look-alikes are real.
+            for person in people.values():
+                person.holdings.learn(person.written)
+        if renamed := [pair for person in people.values() for pair in person.renamed]:
+            source.remarks.append(
+                f"{len(renamed):,} sessions repeat stored ones under another label and count once, "
+                f"such as {renamed[0][0]!r}, which is stored as {renamed[0][1]!r}"
+            )
+        return n_new
+
+    def other_owner(self, new: Stream) -> str | None:
+        """Who has a session of these very events, unless it is short or its participant has too."""
+        self._refresh()
+        for at, who in self.store.query(
+            "SELECT id, participant FROM sessions WHERE id > ? ORDER BY id", self._last_indexed
+        ):
+            self._by_span[self.store.span(at)].append((at, who))
+            self._last_indexed = at
+        if new.n_events < BEYOND_CHANCE:
+            return None
+        owners = [
+            who
+            for at, who in self._by_span.get((new.n_events, new.first_ms, new.last_ms), [])
+            if shared_start(stored_events(self.store, at)(), new.events())
+        ]
+        return owners[0] if owners and new.session.participant not in owners else None
+
+    def _refresh(self) -> None:
+        [(version,)] = self.store.query("PRAGMA data_version")
+        if version != self._version:  # another process has written
+            self._version, self._last_indexed = version, 0
+            self._holdings.clear()
+            self._by_span.clear()
+
+
+class _Addition:
+    """One participant's sessions in one file, which may repeat or extend their stored ones."""
+
+    def __init__(self, store: Store, holdings: Holdings, source: Source) -> None:
+        self._store, self.holdings, self._source = store, holdings, source
+        self._matched: set[int] = set()
+        self.written: dict[int, Session] = {}
+        self.renamed: list[tuple[str, str]] = []
+
+    def add(self, new: Stream) -> int:
+        session, clash = new.session, False
+        for at, is_namesake in self._candidates(new):
+            n_new = self._continue(at, new, is_namesake)
+            if n_new is not None:
+                return n_new
+            clash |= session.has_calendar and is_namesake
+        if holders := self._holders(new, new.events):
+            self._merge_notes(holders, new)
             return 0
         if clash:
-            raise WildpointError(
-                f"{self.source}: session {session.label!r} of {session.participant!r} is already "
-                "stored with other events in the same period, which would count twice. Import it "
-                "into a new database, or give it another participant label."
+            self._source.fail(
+                f"session {session.label!r} of {session.participant!r} is already stored with "
+                "other events in the same period, which would count twice. Import it into a new "
+                "database, or give it another participant label."
             )
-        label, number = session.label, 1
-        while label in namesakes.values():
-            number += 1
-            label = f"{_unnumbered(session).label} ({number})"
-        session_id = self.store.add_session(session._replace(label=label))
-        self.store.append(session_id, events)
-        self.store.add_notes(session_id, notes)
-        return len(events)
+        session = self.holdings.free_name(session)
+        at = self._store.add_session(session)
+        n_new = self._append(at, session, new.events())
+        self._store.add_notes(at, new.all_notes())
+        return n_new
 
-    def _holders(self, session: Session, events: Events) -> list[int]:
-        """The sessions that hold all of `events`, or none if they are new. A mix is refused."""
-        repeats = self.timeline.repeats(events) if session.has_calendar else {}
-        setting = session._replace(label="")
-        alike = [at for at in repeats if self.sessions[at]._replace(label="") == setting]
-        if not repeats or (alike and np.logical_or.reduce([repeats[at] for at in alike]).all()):
-            return alike
-        at = next((at for at in repeats if at not in alike), next(iter(repeats)))
-        other = self.sessions[at]
-        fix = (
-            "Delete those rows, or import one joined log into a new database."
-            if at in alike
-            else "To change its device or context, import it into a new database."
-        )
-        raise WildpointError(
-            f"{self.source}: {repeats[at].sum():,} events of {session.participant!r} are already "
-            f"stored in session {other.label!r} (device {other.device!r}, {other.context}), and "
-            f"would count twice. {fix}"
+    def _candidates(self, new: Stream) -> list[tuple[int, bool]]:
+        """The sessions that `new` may be a copy of, and whether they have its name, those first."""
+        session, stored = new.session, self.holdings.sessions
+        if not stored:
+            return []
+        if session.has_calendar:
+            spans = self.holdings.during(new.first_ms, new.last_ms)
+            alike = [
+                at
+                for at, (_, first_ms, last_ms) in spans.items()
+                if first_ms == new.first_ms or (first_ms < new.last_ms and new.first_ms < last_ms)
+            ]
+            twins = [at for at in alike if spans[at][1] == new.first_ms]
+            twins = [at for at in twins if _setting(stored[at]) == _setting(session)]
+        else:
+            alike = self.holdings.opening_like(new)
+            twins = [at for at in alike if at not in self._matched]
+        namesakes = [at for at in alike if unnumbered(stored[at]) == unnumbered(session)]
+        namesakes.sort(key=lambda at: at in self._matched)
+        twins.sort(key=lambda at: _setting(stored[at]) != _setting(session))
+        return [(at, at in namesakes) for at in dict.fromkeys(namesakes + twins)]
+
+    def _continue(self, at: int, new: Stream, is_namesake: bool) -> int | None:
+        """If a stored session starts as `new` does, add the rest to it and count the events."""
+        # Either copy may have had a period forgotten since the other was made.
+        gaps = self._store.notes(at, "gap") + [note for note in new.notes if note.kind == "gap"]
+
+        def kept(events: Pieces) -> Iterator[Events]:
+            return (unforgotten(piece, gaps) if gaps else piece for piece in events())
+
+        old = self.holdings.sessions[at]
+        found = shared_start(kept(stored_events(self._store, at)), kept(new.events))
+        if found is None:
+            return None
+        n_shared, has_more = found
+        if not is_namesake:
+            if not old.has_calendar and n_shared < _FEWEST_TO_RECOGNISE:
+                return None
+            if _setting(old) != _setting(new.session):
+                self._refuse(n_shared, old, _RELABEL)
+            self.renamed.append((new.session.label, old.label))
+        self._matched.add(at)
+
+        def rest() -> Iterator[Events]:
+            return after(n_shared, kept(new.events))
+
+        holders = self._holders(new, rest) if has_more else []
+        n_new = self._append(at, old, rest()) if has_more and not holders else 0
+        self._merge_notes(list(dict.fromkeys([at, *holders])), new)
+        return n_new
+
+    def _append(self, at: int, session: Session, pieces: Iterable[Events]) -> int:
+        self.written[at] = session
+        n_events = 0
+        for piece in pieces:
+            self._store.append(at, piece)
+            n_events += len(piece)
+        return n_events
+
+    def _holders(self, new: Stream, events: Pieces) -> list[int]:
+        """The dated sessions that hold all of `events`, or none if they are new. A mix fails."""
+        stored = self.holdings.sessions
+        if not (stored and new.session.has_calendar):
+            return []
+        timeline = Timeline(self._store, self.holdings.during(new.first_ms, new.last_ms))
+        repeats = timeline.count_repeats(events)
+        alike = [at for at in repeats if _setting(stored[at]) == _setting(new.session)]
+        if repeats and not timeline.hold_all(alike, events):
+            at = next((at for at in repeats if at not in alike), next(iter(repeats)))
+            cut = "Delete those rows, or import one joined log into a new database."
+            self._refuse(repeats[at], stored[at], cut if at in alike else _RELABEL)
+        return alike
+
+    def _refuse(self, n_events: int, other: Session, fix: str) -> None:
+        self._source.fail(
+            f"{n_events:,} events of {other.participant!r} are already stored in session "
+            f"{other.label!r} (device {other.device!r}, {other.context}), and would count twice. "
+            f"{fix}"
         )
 
-    def _merge_notes(self, holders: list[int], notes: list[Note]) -> None:
-        """Give each note that none of these sessions has to the one in whose time it falls."""
-        known, new = defaultdict(list), defaultdict(list)
-        for at in holders:
-            for note in self.store.notes(at):
+    def _merge_notes(self, holders: list[int], new: Stream) -> None:
+        """Give each note that none of these sessions had to the one in whose time it falls."""
+        starts_ms = [self.holdings.spans[at][1] for at in holders[1:]]
+        notes = new.all_notes()
+        while batch := list(islice(notes, _BATCH_NOTES)):
+            times_ms = [note.start_ms for note in batch]
+            kinds = {note.kind for note in batch}
+            known, added = defaultdict(list), defaultdict[int, list[Note]](list)
+            for note in notes_between(self._store, holders, kinds, min(times_ms), max(times_ms)):
                 known[note.start_ms].append(note)
-        starts_ms = [self.spans[at][1] for at in holders[1:]]
-        for note in notes:
-            if note not in known[note.start_ms]:
-                new[holders[bisect_right(starts_ms, note.start_ms)]].append(note)
-        for at, own in new.items():
-            self.store.add_notes(at, own)
+            for note in batch:
+                if note not in known[note.start_ms]:
+                    added[holders[bisect_right(starts_ms, note.start_ms)]].append(note)
+            for at, own in added.items():
+                self._store.add_notes(at, own)
 
 
-def _unnumbered(session: Session) -> Session:
-    """Different recordings under one label are stored as "label", "label (2)" and so on."""
-    return session._replace(label=re.sub(r" \(\d+\)$", "", session.label))
-
-
-class Timeline:
-    """One participant's dated sessions, as they were stored when their `spans` were taken."""
-
-    def __init__(self, store: Store, spans: Mapping[int, tuple[int, float, float]]) -> None:
-        self._store = store
-        self._spans = sorted((start, end, at) for at, (n, start, end) in spans.items() if n)
-        self._starts_ms = np.array([start for start, _, _ in self._spans])
-        self._reach_ms = np.maximum.accumulate([end for _, end, _ in self._spans])
-
-    def repeats(self, events: Events) -> dict[int, Bools]:
-        """The sessions that repeat some of `events`, earliest first, and which events each has."""
-        if not len(events):
-            return {}
-        first_ms, last_ms = events.t_ms[[0, -1]].tolist()
-        first = np.searchsorted(self._reach_ms, first_ms)
-        stop = np.searchsorted(self._starts_ms, last_ms, "right")
-        found = {}
-        for start_ms, end_ms, session_id in self._spans[first:stop]:
-            period = max(start_ms, first_ms), min(end_ms, last_ms)
-            if period[0] > period[1]:
-                continue
-            old, rows = self._stored(session_id, *period), _during(events, *period)
-            held = np.zeros(len(events), np.bool_)
-            held[rows] = np.isin(_keys(events[rows]), _keys(old))
-            # Two computers can agree on an event by chance, and logs can share their boundary row.
-            most = max(2, min(len(old), rows.stop - rows.start) / 2)
-            if held.sum() >= min(_BEYOND_CHANCE, most, len(events)):
-                found[session_id] = held
-        return found
-
-    def _stored(self, session_id: int, from_ms: float, to_ms: float) -> Events:
-        """Only the chunks of the period are unpacked: one long session may meet many short ones."""
-        [(first_seq, n_chunks)] = self._store.query(
-            "SELECT min(first_seq), count(*) FROM chunks "
-            "WHERE session = ? AND end_ms >= ? AND start_ms <= ?",
-            *(session_id, from_ms, to_ms),
-        )
-        chunks = islice(self._store.chunks(session_id, first_seq or 0), n_chunks)
-        events = Events.concatenate([part for _, part in chunks])
-        return events[_during(events, from_ms, to_ms)]
-
-
-def _during(events: Events, from_ms: float, to_ms: float) -> slice:
-    return slice(
-        np.searchsorted(events.t_ms, from_ms), np.searchsorted(events.t_ms, to_ms, "right")
-    )
-
-
-def _keys(events: Events) -> np.ndarray:
-    rows = np.column_stack([events.t_ms, events.x, events.y, events.kind]) + 0.0  # -0.0 is 0.0
-    return np.ravel(rows.view("V32"))
+def _setting(session: Session) -> Session:
+    return session._replace(label="")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 import pyarrow as pa
 
@@ -30,12 +30,19 @@ _HEADER_LINES = 100
 _COLUMNS_NAMED = 30
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
+    """A line that could be the header. Most are never looked at, so it is split on demand."""
+
     line: int
     delimiter: str
-    cells: list[str]
+    text: str | list[str]  # Parquet's names come apart already
 
-    @property
+    @cached_property
+    def cells(self) -> list[str]:
+        return _split(self.text, self.delimiter) if isinstance(self.text, str) else self.text
+
+    @cached_property
     def keys(self) -> list[str]:
         return [key_of(cell) for cell in self.cells]
 
@@ -125,17 +132,13 @@ class Source:
                 return [Row(0, "", pyarrow.parquet.read_schema(self.path).names)]
         lines = io.StringIO(self.head, newline=None).readlines()[:_HEADER_LINES]
         return [
-            Row(line, delimiter, _split(text, delimiter))
+            Row(line, delimiter, text)
             for line, text in enumerate(lines, 1)
             for delimiter in DELIMITERS
         ]
 
     def has_columns(self, *names: str) -> bool:
-        return any(set(names) <= keys for keys in self._first_keys)
-
-    @cached_property
-    def _first_keys(self) -> list[set[str]]:
-        return [set(row.keys) for row in self.first_rows]
+        return any(set(names) <= set(row.keys) for row in self.first_rows)
 
     def header(self, wanted: Sequence[str]) -> Row:
         """The first row that names the most `wanted` columns or, if none does, the widest."""
@@ -145,14 +148,18 @@ class Source:
             self.fail("the file is empty. Check that it was saved whole.")
         if "\0" in self.head and not self.is_parquet:
             self.fail(self._not_text)
-        scores = [len(keys.intersection(wanted)) for keys in self._first_keys]
+        scores = []
+        for row in self.first_rows:
+            scores.append(len(set(row.keys).intersection(wanted)))
+            if scores[-1] == len(wanted):
+                break
         if not any(scores):
             scores = [sum(map(bool, row.cells)) for row in self.first_rows]
         return self.first_rows[scores.index(max(scores))]
 
     def rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         """The number and trimmed cells of each line that has any, however many they are."""
-        self.check_size(MAX_LOG_BYTES)
+        self.check_log_size()
         with self.explained(), io.TextIOWrapper(self.open(), self.encoding) as file:
             for line, text in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS), ""), 1):
                 if len(text) == MAX_LINE_CHARS:
@@ -163,26 +170,29 @@ class Source:
                 if cells:
                     yield line, cells
 
-    def check_size(self, limit_bytes: int) -> None:
-        """Refuse a file that is too large, unpacking no more of it than it takes to know."""
-        size = self.path.stat().st_size
-        self.check_unpacked(size, size, limit_bytes)
-        if self.is_gzip:
-            with self.explained(), self.path.open("rb") as raw, gzip.open(raw) as file:
-                while file.read(1 << 22):
-                    self.check_unpacked(file.tell(), raw.tell(), limit_bytes)
-
-    def check_unpacked(self, n_bytes: int, packed_bytes: int, limit_bytes: int) -> None:
-        if n_bytes > limit_bytes:
+    def check_size(self, limit_bytes: int, unpacked_bytes: int = 0) -> None:
+        """Refuse a file that is too large, or that has unpacked to too much so far."""
+        if max(self._size, unpacked_bytes) > limit_bytes:
             self.fail(
                 f"is over the limit of {limit_bytes >> 20:,} MB, unpacked. Split it into files "
                 "by participant or session."
             )
-        if n_bytes > max(ANY_EXPANSION_BYTES, MAX_EXPANSION * packed_bytes):
+        if unpacked_bytes > max(ANY_EXPANSION_BYTES, MAX_EXPANSION * self._size):
             self.fail(
                 f"unpacks to over {MAX_EXPANSION} times its size, which is the limit. If it is a "
                 "real log, save it as plain CSV."
             )
+
+    def check_log_size(self) -> None:
+        """Refuse a log that is too large to parse whole, before any of it is parsed."""
+        self.check_size(MAX_LOG_BYTES)
+        with self.explained(), self.open() as file:
+            while self.is_gzip and file.read(1 << 22):
+                self.check_size(MAX_LOG_BYTES, file.tell())
+
+    @cached_property
+    def _size(self) -> int:
+        return self.path.stat().st_size
 
     @property
     def _not_text(self) -> str:

@@ -1,17 +1,21 @@
 """A study's own tables: what is known about each participant, and timed annotations."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
-
-from wildpoint.recordings.events import Note, Recording
+from wildpoint.recordings.arrow import matches
+from wildpoint.recordings.events import Note
 from wildpoint.recordings.sources import Source, key_of
 from wildpoint.recordings.store import PathLike, Store
-from wildpoint.recordings.tables import MISSING, PARTICIPANT_NAMES, Table, matches, read_table
+from wildpoint.recordings.streams import Stream
+from wildpoint.recordings.tables import MISSING, PARTICIPANT_NAMES, Table, read_table
 from wildpoint.recordings.times import CALENDAR_FROM_MS, MAX_MS, holds_dates, read_dates
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # In an exported event table, the rows of both tables ride as notes of these kinds.
 STUDY_NOTES = {"attribute": ("attribute", "value"), "annotation": ("label", "value")}
@@ -141,7 +145,7 @@ def _values(table: Table, name: str) -> list[str]:
     texts = table.strings(name)
     if not all(text in MISSING or _NUMBER.fullmatch(text) for text in texts):
         return texts
-    return ["" if pd.isna(value) else f"{value:.15g}" for value in table.numbers(name)]
+    return ["" if math.isnan(value) else f"{value:.15g}" for value in table.numbers(name)]
 
 
 def _refuse_conflicts(table: Table, keys: Sequence[Any], values: Sequence[Any], what: str) -> None:
@@ -152,8 +156,10 @@ def _refuse_conflicts(table: Table, keys: Sequence[Any], values: Sequence[Any], 
             table.fail(row, f"has the {what} of line {line} with other values. Keep one of them.")
 
 
-def participants(db: PathLike | None = None) -> pd.DataFrame:
+def participants(db: PathLike | None = None) -> "pd.DataFrame":
     """The participants table: a row each, and a column for each thing known about them."""
+    import pandas as pd
+
     with Store(db) as store:
         rows = store.query("SELECT participant, attribute, value FROM participants ORDER BY rowid")
     columns: dict[str, dict[str, str]] = defaultdict(dict)
@@ -163,14 +169,16 @@ def participants(db: PathLike | None = None) -> pd.DataFrame:
     return table.sort_index().rename_axis("participant").reset_index()
 
 
-def annotations(db: PathLike | None = None) -> pd.DataFrame:
+def annotations(db: PathLike | None = None) -> "pd.DataFrame":
     """The annotations table, in time order."""
+    import pandas as pd
+
     with Store(db) as store:
         rows = store.query("SELECT * FROM annotations ORDER BY t_ms, participant, label")
     return pd.DataFrame(rows, columns=["participant", "t_ms", "label", "value"])
 
 
-def typed(texts: pd.Series) -> pd.Series:
+def typed(texts: "pd.Series") -> "pd.Series":
     """Stored values as numbers, if they all are."""
     numeric = all(_NUMBER.fullmatch(text) and "," not in text for text in texts)
     return texts.astype(float) if numeric else texts
@@ -192,17 +200,14 @@ def is_study_note(note: Note) -> bool:
     return all(isinstance(text, str) and not re.search("[\ud800-\udfff]", text) for text in texts)
 
 
-def take_notes(store: Store, recordings: Sequence[Recording]) -> list[Recording]:
-    """Store the rows that `as_notes` made, and return the recordings without them."""
-    for session, _, notes in recordings:
-        for t_ms, _, kind, body in notes:
-            if kind in STUDY_NOTES:
-                texts = [body[name] for name in STUDY_NOTES[kind]]
-                if kind == "attribute":
-                    store.query(_PUT["participants"], session.participant, *texts)
-                else:
-                    store.query(_PUT["annotations"], session.participant, float(t_ms), *texts)
-    return [
-        one._replace(notes=[note for note in one.notes if note.kind not in STUDY_NOTES])
-        for one in recordings
-    ]
+def take_notes(store: Store, stream: Stream) -> Stream:
+    """Store the rows that `as_notes` made, and return the session without them."""
+    who = stream.session.participant
+    for t_ms, _, kind, body in stream.notes:
+        if kind in STUDY_NOTES:
+            texts = [body[name] for name in STUDY_NOTES[kind]]
+            if kind == "attribute":
+                store.query(_PUT["participants"], who, *texts)
+            else:
+                store.query(_PUT["annotations"], who, float(t_ms), *texts)
+    return stream._replace(notes=[note for note in stream.notes if note.kind not in STUDY_NOTES])

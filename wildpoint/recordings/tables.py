@@ -6,22 +6,22 @@ numbers or labels, and words every complaint with the file and the line.
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet
+from numpy.typing import NDArray
 
 from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.arrow import matches, to_arrow, to_numpy
+from wildpoint.recordings.blocks import csv_blocks, parquet_blocks
 from wildpoint.recordings.sources import (
-    DELIMITERS,
-    MAX_LINE_CHARS,
     MAX_TABLE_BYTES,
     Row,
     Source,
@@ -34,7 +34,7 @@ FORMULA = re.compile(r"'*[=+\-@\t\r]")
 PARTICIPANT_NAMES = ("participant", "participant_id", "subject", "subject_id", "subject_nr", "id")
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A")
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-_GROUPED = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_GROUPED = r"^[\s\pZ]*[+\x{2212}-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?[\s\pZ]*$"
 _POINT_GROUPED = r"^\s*[+-]?[1-9]\d{0,2}(\.\d{3})+\s*$"
 _AMBIGUOUS = (
     "may mark decimals or thousands. Save the file with commas between cells, decimal points and "
@@ -42,8 +42,12 @@ _AMBIGUOUS = (
 )
 _TRUE, _FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 _TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
-_BYTES_PER_EVENT = 32
-_SHORT_BYTES = 1 << 14
+_FIRST = " first"  # no key has a space
+PART_ROWS = 1 << 18
+_PART_BYTES = 32 << 20
+
+
+Codes = NDArray[np.signedinteger[Any]]  # as narrow as they can be: widen before arithmetic
 
 
 class MissingColumns(WildpointError):
@@ -58,6 +62,7 @@ class Table:
     cells: pa.Table
     lines: Ints  # of each row in a CSV file; row numbers in Parquet
     delimiter: str | None  # None for Parquet, and "" for values that a reader has worked out
+    search_file: Callable[[str, str, str | None], bool] | None = None  # if this is only a part
 
     @classmethod
     def of(cls, path: Path, lines: Any, delimiter: str | None = "", /, **columns: Any) -> "Table":
@@ -66,10 +71,35 @@ class Table:
 
     def with_columns(self, **columns: Any) -> "Table":
         old = dict(zip(self.cells.column_names, self.cells.columns, strict=True))
-        return replace(self, cells=pa.table(old | columns))
+        new = {n: to_arrow(c) if isinstance(c, np.ndarray) else c for n, c in columns.items()}
+        return replace(self, cells=pa.table(old | new))
 
-    def only(self, kept: Bools) -> "Table":
-        return replace(self, cells=self.cells.filter(kept), lines=self.lines[kept])
+    def only(self, kept: Bools | None, names: Collection[str] | None = None) -> "Table":
+        """The `kept` rows of the named columns. None stands for all."""
+        cells = self.cells if names is None else self.cells.select([n for n in names if n in self])
+        if kept is None or kept.all():
+            return replace(self, cells=cells)
+        columns = [  # coded afresh, or the labels of dropped rows would live on
+            one.cast(pa.string()).dictionary_encode() if pa.types.is_dictionary(one.type) else one
+            for one in cells.filter(to_arrow(kept)).columns
+        ]
+        return replace(self, cells=pa.table(columns, cells.column_names), lines=self.lines[kept])
+
+    def filled(self, names: Collection[str]) -> Bools:
+        """The rows with anything in these columns."""
+        valid = (pc.is_valid(self.cells[name]) for name in names if name in self)
+        return to_numpy(reduce(pc.or_, valid))
+
+    def anywhere(self, name: str, pattern: str, unless: str | None = None) -> bool:
+        """Whether a cell of a column matches, here or in another part of the file.
+
+        How a column is spelled is judged on all of it, so that every part reads the same way.
+        """
+        if self.search_file is not None:
+            return self.search_file(name, pattern, unless)
+        text = self.text(name)
+        found = matches(text, pattern)
+        return bool(found.any() and (unless is None or (found & ~matches(text, unless)).any()))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -94,47 +124,49 @@ class Table:
             return np.full(len(self), np.nan)
         if self.delimiter == ";" and pa.types.is_string(self.cells[name].type):
             # Semicolons are written where a point may group thousands.
-            points, grouped = (matches(self.cells[name], form) for form in (r"\.", _POINT_GROUPED))
-            if np.array_equal(points, grouped):
-                self.refuse(points, name, f", whose point {_AMBIGUOUS}")
+            grouped = matches(self.cells[name], _POINT_GROUPED)
+            if grouped.any() and not self.anywhere(name, r"\.", unless=_POINT_GROUPED):
+                self.refuse(grouped, name, f", whose point {_AMBIGUOUS}")
         try:
             column = pc.cast(self.cells[name], pa.float64(), safe=False)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             column = self._typed_numbers(name)
-        values: Floats = column.to_numpy()
+        values = to_numpy(column)
         bad = ~np.isfinite(values) if required else np.isinf(values)
         self.refuse(bad, name, ". Put a number there, or delete the row.")
         return values
 
-    def labels(self, name: str, default: str = "") -> tuple[Ints, list[str]]:
+    def labels(self, name: str, default: str = "") -> tuple[Codes, list[str]]:
         """A column as codes into its distinct, trimmed values. Empty cells are `default`."""
         if name not in self:
-            return np.zeros(len(self), np.int64), [default]
+            return np.zeros(len(self), np.int8), [default]
         column = self.cells[name]
         if not pa.types.is_dictionary(column.type):
-            column = pc.dictionary_encode(self.text(name), null_encoding="encode")
+            column = pc.dictionary_encode(self.text(name))
         encoded = column.combine_chunks()
-        texts = [self._label(text) or default for text in encoded.dictionary.to_pylist()]
+        cells = encoded.dictionary.cast(pa.string()).to_pylist()
+        codes = to_numpy(encoded.indices, missing=len(cells))
+        cells += [""] * bool(encoded.null_count)
+        texts = [self._label(text) or default for text in cells]
         code_of = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-        codes = np.array([code_of[text] for text in texts], np.int64)
-        return codes[encoded.indices.to_numpy()], list(code_of)
+        return recoded(codes, [code_of[text] for text in texts]), list(code_of)
 
-    def owners(self, default: str) -> tuple[Ints, list[str]]:
+    def owners(self) -> tuple[Codes, list[str]]:
         """The participant column's `labels`. A blank among names is not one more person."""
         codes, texts = self.labels("participant")
-        if "" in texts and len(texts) > 1:
+        if "" in texts and "participant" in self and self.anywhere("participant", r"[^\s\pZ]"):
             self.refuse(codes == texts.index(""), "participant", ". Fill it in on every row.")
-        return codes, [text or unicodedata.normalize("NFC", default) for text in texts]
+        return codes, texts
 
     def strings(self, name: str, default: str = "") -> list[str]:
         codes, texts = self.labels(name, default)
         return [texts[code] for code in codes]
 
-    def choices(self, name: str, allowed: Sequence[str], default: str = "") -> Ints:
+    def choices(self, name: str, allowed: Sequence[str], default: str = "") -> Codes:
         """A column as indices into `allowed`, in any letter case."""
         codes, texts = self.labels(name, default)
         keys = [default if text in MISSING else text.lower() for text in texts]
-        found = np.array([allowed.index(k) if k in allowed else -1 for k in keys], np.int64)[codes]
+        found = recoded(codes, [allowed.index(key) if key in allowed else -1 for key in keys])
         self.refuse(found < 0, name, f". Use one of {', '.join(allowed)}.")
         return found
 
@@ -161,26 +193,39 @@ class Table:
         text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
         commas = matches(text, ",")
         if commas.any():
-            text = pc.replace_substring(text, ",", self._comma_means(name, text, commas))
-        bad = ~matches(text, _NUMBER) & pc.is_valid(text).to_numpy()
+            text = pc.replace_substring(text, ",", self._comma_means(name, commas))
+        bad = ~matches(text, _NUMBER) & to_numpy(pc.is_valid(text))
         self.refuse(bad, name, ", which is not a number. Correct it, or delete the row.")
         return pc.cast(text, pa.float64())
 
-    def _comma_means(self, name: str, text: pa.ChunkedArray, commas: Bools) -> str:
-        points = matches(text, r"\.")
-        if matches(text, _GROUPED)[commas].all():
-            if points.any() or matches(text, ",.*,").any():
-                return ""
-            unclear = self.delimiter != ";"  # semicolons are what decimal-comma locales write
+    def _comma_means(self, name: str, commas: Bools) -> str:
+        points = self.anywhere(name, r"\.")
+        if self.anywhere(name, ",", unless=_GROUPED):
+            unclear = points
+        elif points or self.anywhere(name, ",.*,"):
+            return ""
         else:
-            unclear = bool(points.any())
+            unclear = self.delimiter != ";"  # semicolons are what decimal-comma locales write
         self.refuse(commas & unclear, name, f", whose comma {_AMBIGUOUS}")
         return "."
 
 
-def coded(codes: Any, texts: Sequence[str]) -> pa.DictionaryArray:
-    """A column of labels, from what `Table.labels` returns."""
-    return pa.DictionaryArray.from_arrays(np.asarray(codes, np.int32), pa.array(texts, pa.string()))
+def recoded(codes: Codes, new: Sequence[int]) -> Codes:
+    """`new[code]` for each code, in as few bytes as will do. Most columns have a single label."""
+    kind = np.min_scalar_type(-max([0, *new]) - 1)
+    if len(new) == 1:
+        return np.full(len(codes), new[0], kind)
+    if list(new) == list(range(len(new))):
+        return codes.astype(kind, copy=False)
+    return np.array(new, kind).take(codes)
+
+
+def joined(parts: Iterable[Table]) -> Table:
+    """All of a file's parts as one table."""
+    tables = list(parts)
+    cells = pa.concat_tables(table.cells for table in tables)
+    lines = np.concatenate([table.lines for table in tables])
+    return replace(tables[0], cells=cells, lines=lines, search_file=None)
 
 
 def read_table(
@@ -194,27 +239,66 @@ def read_table(
     `names` gives the file's own name for any of them.
     """
     source = file if isinstance(file, Source) else Source(file)
-    keys = {name: key_of((names or {}).get(name, name)) for name in (*required, *optional)}
+    return joined(read_parts(source, required, optional, names or {}))
+
+
+def read_parts(
+    source: Source,
+    required: Sequence[str],
+    optional: Sequence[str],
+    names: Mapping[str, str],
+    repetitive: Collection[str] = (),
+) -> Iterator[Table]:
+    """`read_table`, a part at a time. The `repetitive` columns are read as codes, which is fast."""
+    keys = {name: key_of(names.get(name, name)) for name in (*required, *optional)}
     header = source.header([keys[name] for name in required])
     found = find_columns(source, header, keys, required)
     used = set(found.values())
     source.ignored = [
         c.strip() for at, c in enumerate(header.cells) if at not in used and c.strip()
     ]
-    with source.explained():
-        source.check_size(MAX_TABLE_BYTES)
-        read = _read_parquet if source.is_parquet else _read_csv
-        columns = read(source, header, sorted({0, *found.values()}))
-    cells = pa.table({name: columns[at] for name, at in found.items()})
-    filled = np.logical_or.reduce([pc.is_valid(column).to_numpy() for column in cells.columns])
-    if not filled.any():
+
+    @cache
+    def search_file(name: str, pattern: str, unless: str | None) -> bool:
+        parts = _parts(source, header, {name: found[name]}, ())
+        return any(part.anywhere(name, pattern, unless) for part in parts)
+
+    # Held back by one, to know whether a part is the last or the only one.
+    held, search = None, None
+    for part in _parts(source, header, {_FIRST: 0, **found}, repetitive):
+        filled = part.filled(found)
+        if filled.any():
+            if held is not None:
+                search = search_file
+                yield replace(held.only(None, found), search_file=search)
+            held = part.only(filled)
+    if held is None:
         source.fail("has a header but no rows. Check that it was saved whole.")
-    rows = np.flatnonzero(filled)
-    lines = rows + header.line + 1
-    if header.delimiter and key_of(columns[0][rows[-1]].as_py() or "") in _TOTALS:
-        source.fail("is a row of totals, which would pass for data. Delete it.", lines[-1])
-    cells = cells if filled.all() else cells.filter(filled)
-    return Table(source.path, cells, lines, header.delimiter or None)
+    if header.delimiter and key_of(held.cells[_FIRST][-1].as_py() or "") in _TOTALS:
+        held.fail(-1, "is a row of totals, which would pass for data. Delete it.")
+    yield replace(held.only(None, found), search_file=search)
+
+
+def _parts(
+    source: Source, header: Row, places: Mapping[str, int], repetitive: Collection[str]
+) -> Iterator[Table]:
+    wanted = {at: name in repetitive for name, at in places.items()}
+    read = parquet_blocks if source.is_parquet else csv_blocks
+    blocks = read(source, header, wanted, MAX_TABLE_BYTES)
+    while True:
+        group, n_rows, n_bytes = [], 0, 0
+        with source.explained():
+            while n_rows < PART_ROWS and n_bytes < _PART_BYTES and (block := next(blocks, None)):
+                group.append(block)
+                n_rows, n_bytes = n_rows + len(block.lines), n_bytes + block.cells.nbytes
+        if not group:
+            return
+        read_at = dict(
+            zip(wanted, pa.Table.from_batches(b.cells for b in group).columns, strict=True)
+        )
+        cells = pa.table({name: read_at[at] for name, at in places.items()})
+        lines = np.concatenate([block.lines for block in group])
+        yield Table(source.path, cells, lines, header.delimiter or None)
 
 
 def find_columns(
@@ -231,78 +315,4 @@ def find_columns(
     found = {name: present.index(key) for name, key in keys.items() if key in present}
     if twice := [keys[name] for name in found if present.count(keys[name]) > 1]:
         source.fail(f"two columns are named {twice[0]}. Delete or rename one.")
-    return found
-
-
-def _read_parquet(source: Source, header: Row, wanted: list[int]) -> dict[int, pa.ChunkedArray]:
-    """A small file can stand for a huge table, so each size is checked before it is unpacked."""
-    names = [header.cells[at] for at in wanted]
-
-    def check(n_bytes: int) -> None:
-        source.check_unpacked(n_bytes, source.path.stat().st_size, MAX_TABLE_BYTES)
-
-    with pyarrow.parquet.ParquetFile(source.path, read_dictionary=names) as file:
-        about = file.metadata
-        check(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
-        check(about.num_rows * _BYTES_PER_EVENT)
-        cells = file.read(names)
-    columns = {}
-    for at, column in zip(wanted, cells.columns, strict=True):
-        if pa.types.is_dictionary(column.type):
-            sizes = (pc.binary_length(part.dictionary).take(part.indices) for part in column.chunks)
-            check(sum(pc.sum(size).as_py() or 0 for size in sizes))
-            column = pc.cast(column, column.type.value_type)
-        columns[at] = column
-    return columns
-
-
-def _read_csv(source: Source, header: Row, wanted: list[int]) -> dict[int, pa.ChunkedArray]:
-    if header.line == source.first_rows[-1].line and source.path.stat().st_size < _SHORT_BYTES:
-        return dict.fromkeys(wanted, pa.chunked_array([], pa.string()))
-    ragged = []
-
-    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(f" {DELIMITERS}"):
-            ragged.append(row)
-            return "error"
-        return "skip"
-
-    names = list(map(str, wanted))
-    try:
-        with pa.input_stream(source.path, "gzip" if source.is_gzip else None) as stream:
-            cells = pyarrow.csv.read_csv(
-                stream,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,  # threads lose the line numbers
-                    encoding=source.encoding,
-                    block_size=MAX_LINE_CHARS,
-                    skip_rows=header.line,
-                    column_names=[str(at) for at in range(len(header.cells))],
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=header.delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=names,
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise
-        source.fail(
-            f"{ragged[0].actual_columns} cells where the header has {len(header.cells)}. If the "
-            "file is cut short, copy it again; otherwise mend that line.",
-            ragged[0].number,
-        )
-    return dict(zip(wanted, cells.columns, strict=True))
-
-
-def matches(text: pa.ChunkedArray, pattern: str) -> Bools:
-    found: Bools = pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
     return found

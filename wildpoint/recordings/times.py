@@ -4,12 +4,12 @@ import zoneinfo
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
 from wildpoint.arrays import Floats
 from wildpoint.errors import WildpointError
-from wildpoint.recordings.tables import Table, matches
+from wildpoint.recordings.arrow import matches
+from wildpoint.recordings.tables import Table
 
 UNITS_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 CALENDAR_FROM_MS = 1e11  # March 1973: no logger has run that long from an arbitrary origin
@@ -25,6 +25,9 @@ _PARTS = (
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?[\s\x{202f}]*(?P<half>[AP]M)?\s*"
     r"(?P<zone>Z|UTC|GMT|(?P<sign>[+-])(?P<zone_h>[01]\d):?(?P<zone_min>[0-5]\d)?)?)?\s*$"
 )
+_ZONED = r"(?i):\d\d[^+-]*(Z|UTC|GMT|[+-][\d:]+)\s*$"
+_OFFSET = r":\d\d[^+-]*[+-][0:]*[1-9][\d:]*\s*$"  # other than zero
+_OVER_12 = r"(1[3-9]|[23]\d)[-/]"
 _USE_ISO = "Write dates as 2024-03-15 08:30, with the year first."
 
 
@@ -51,13 +54,15 @@ def in_ms(values: Floats, unit: str) -> Floats:
 
 def offsets_min(t_ms: Floats, timezone: str) -> Floats:
     """Local time minus UTC at each time since 1970."""
+    import pandas as pd
+
     utc = pd.DatetimeIndex((t_ms // 1000).astype("datetime64[s]"))
     wall = utc.tz_localize("UTC").tz_convert(timezone).tz_localize(None)
     return np.asarray((wall - utc).total_seconds() / 60)
 
 
 def holds_dates(table: Table, name: str) -> bool:
-    return bool(matches(table.only(np.arange(len(table)) < 10).text(name), _DATE).any())
+    return bool(matches(table.only(np.arange(len(table)) < 10, [name]).text(name), _DATE).any())
 
 
 def read_dates(table: Table, name: str, timezone: str | None) -> Dates:
@@ -65,6 +70,8 @@ def read_dates(table: Table, name: str, timezone: str | None) -> Dates:
 
     A time with no UTC offset is in `timezone`, or else UTC.
     """
+    import pandas as pd
+
     parts = pc.extract_regex(table.text(name), _PARTS)
     table.refuse(
         pc.is_null(parts).to_numpy(), name, f", which is no date that can be read. {_USE_ISO}"
@@ -93,11 +100,13 @@ def read_dates(table: Table, name: str, timezone: str | None) -> Dates:
         offset_min[naive] = (wall - utc).total_seconds() / 60
         problem = f", which the clocks of {timezone} skip or show twice. Add its UTC offset."
         table.refuse(np.isnan(offset_min), name, problem)
-    elif not naive.all():
+    elif naive.any() and table.anywhere(name, _ZONED):
         problem = ", with no UTC offset where other rows have one. Add it, or give --timezone."
         table.refuse(naive, name, problem)
     t_us = (wall_s - offset_min * 60) * 1e6 + np.round(number("fraction", 9) / 1000)
-    local = offset_min.any() or (timezone is not None and naive.any())  # Z hides the local time
+    # Z hides the local time.
+    local = offset_min.any() or table.anywhere(name, _OFFSET)
+    local = local or (timezone is not None and table.anywhere(name, r"\d", unless=_ZONED))
     shown_min = offset_min if local else np.full(len(table), np.nan)
     return Dates(t_us / 1000, shown_min, timezone is None and bool(naive.all()))
 
@@ -111,14 +120,17 @@ def _day_s(table: Table, name: str, a: Floats, b: Floats, c: Floats, dotted: np.
     fixed = year_first | dotted
     day_first = _midnight_s(year, b, np.where(year_first, c, a))
     month_first = np.where(fixed, day_first, _midnight_s(year, a, b))
-    readings = [days for days in (day_first, month_first) if not np.isnan(days).any()]
-    if not readings:
-        neither = np.isnan(day_first) & np.isnan(month_first)
-        table.refuse(neither, name, ", which is no real date. Correct it.")
+    neither = np.isnan(day_first) & np.isnan(month_first)
+    table.refuse(neither, name, ", which is no real date. Correct it.")
+    if fixed.all():
+        return day_first
+    if table.anywhere(name, rf"^\s*{_OVER_12}"):
         table.refuse(np.isnan(day_first), name, f", but other rows put the day first. {_USE_ISO}")
-    problem = f", which may have the day or the month first. {_USE_ISO}"
-    table.refuse(readings[0] != readings[-1], name, problem)
-    return readings[0]
+        return day_first
+    if not table.anywhere(name, rf"^\s*\d\d?[-/]{_OVER_12}"):
+        problem = f", which may have the day or the month first. {_USE_ISO}"
+        table.refuse(day_first != month_first, name, problem)
+    return month_first
 
 
 def _midnight_s(year: Floats, month: Floats, day: Floats) -> Floats:

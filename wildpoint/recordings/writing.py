@@ -40,15 +40,23 @@ def check_table_name(path: Path) -> None:
         raise WildpointError(f"{path}: unknown format. End the name in {', '.join(_SUFFIXES)}.")
 
 
-def write_table(parts: Iterable[pd.DataFrame], path: Path) -> None:
-    """Write one or more frames with the same columns as one table, in the suffix's format."""
+def write_table(parts: Iterable[pd.DataFrame | pa.Table], path: Path) -> None:
+    """Write one or more parts with the same columns as one table, in the suffix's format."""
     check_table_name(path)
     with replacing(path) as temporary:
         (_write_parquet if path.suffix.lower() == ".parquet" else _write_csv)(parts, temporary)
 
 
-def _write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> None:
-    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+def plain(part: pd.DataFrame | pa.Table) -> pa.Table:
+    """An Arrow table with its coded labels spelled out, or a frame as Arrow holds it."""
+    if isinstance(part, pd.DataFrame):
+        return pa.Table.from_pandas(part, preserve_index=False)
+    columns = [c.cast(pa.string()) if pa.types.is_dictionary(c.type) else c for c in part.columns]
+    return pa.table(columns, part.column_names)
+
+
+def _write_parquet(parts: Iterable[pd.DataFrame | pa.Table], path: Path) -> None:
+    tables = map(plain, parts)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)
@@ -56,20 +64,27 @@ def _write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> None:
             writer.write_table(table)
 
 
-def _write_csv(parts: Iterable[pd.DataFrame], path: Path) -> None:
+def _write_csv(parts: Iterable[pd.DataFrame | pa.Table], path: Path) -> None:
     with gzip.open(path, "wb", 3) if path.suffix.lower() == ".gz" else path.open("wb") as file:
         for index, part in enumerate(parts):
-            guarded = pd.DataFrame({name: _guarded(part[name]) for name in part})
-            table = pa.Table.from_pandas(guarded, preserve_index=False)
-            table = pa.table(list(map(_without_exponents, table.columns)), table.column_names)
-            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=index == 0))
+            table = part
+            if isinstance(part, pd.DataFrame):
+                texts = [name for name in part if not pd.api.types.is_numeric_dtype(part[name])]
+                table = plain(part.astype(dict.fromkeys(texts, "string")))
+            columns = [_without_exponents(_guarded(column)) for column in table.columns]
+            options = pyarrow.csv.WriteOptions(include_header=index == 0)
+            pyarrow.csv.write_csv(pa.table(columns, table.column_names), file, options)
 
 
-def _guarded(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("string")
-    return text.mask(text.str.match(FORMULA.pattern, na=False), "'" + text)
+def _guarded(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """With an apostrophe before each label that a spreadsheet would run as a formula."""
+    if pa.types.is_dictionary(column.type):
+        return pa.chunked_array(_guarded(c.dictionary).take(c.indices) for c in column.chunks)
+    if column.type in (pa.string(), pa.large_string()):
+        return pc.replace_substring_regex(
+            column, f"^({FORMULA.pattern})", r"'\1", max_replacements=1
+        )
+    return column
 
 
 def _without_exponents(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -7,9 +7,9 @@ from xml.parsers import expat
 
 import numpy as np
 
-from wildpoint.recordings.columns import Options
 from wildpoint.recordings.formats.trial_logs import LoggedTrial, trial_table
-from wildpoint.recordings.sources import MAX_LINE_CHARS, MAX_LOG_BYTES, Source
+from wildpoint.recordings.options import Options
+from wildpoint.recordings.sources import MAX_LINE_CHARS, Source
 from wildpoint.recordings.tables import Table
 
 MAX_DEPTH = 32  # the format has five levels
@@ -34,7 +34,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, options: Options) -> Table:
-    source.check_size(MAX_LOG_BYTES)
+    source.check_log_size()
     log = _Log(source)
     try:
         with source.explained(), source.open() as file:

@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from wildpoint.arrays import Bools, Floats, Ints
-from wildpoint.recordings.columns import BOX_COLUMNS, Options
+from wildpoint.recordings.arrow import coded
 from wildpoint.recordings.events import CLICK, CONTEXTS, DOWN, KINDS, MOVE, UP
 from wildpoint.recordings.formats.clocks import mend_clock
+from wildpoint.recordings.options import BOX_COLUMNS, Options
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table, coded
+from wildpoint.recordings.tables import Table
 
 _CODES = {"m": MOVE} | {
     f"{context}-{letter}": kind

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from wildpoint.arrays import Floats
-from wildpoint.recordings.columns import Options
 from wildpoint.recordings.formats.trial_logs import LoggedTrial, trial_table
+from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Row, Source
 from wildpoint.recordings.tables import Table, find_columns
 

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from wildpoint.arrays import Floats, Ints
-from wildpoint.recordings.columns import Options, read_log
+from wildpoint.recordings.arrow import coded, matches
+from wildpoint.recordings.columns import read_log
 from wildpoint.recordings.events import CLICK, KINDS, MOVE
+from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Source, key_of
-from wildpoint.recordings.tables import MISSING, Table, coded, matches
+from wildpoint.recordings.tables import MISSING, Table, joined
 from wildpoint.recordings.times import in_ms
 
 _PREFIXES = {"t_ms": "timestamps", "x": "xpos", "y": "ypos"}
@@ -37,7 +39,7 @@ def read(source: Source, options: Options) -> Table:
     if "participant" in options.columns or source.has_columns("subject_nr"):
         names["participant"] = options.columns.get("participant", "subject_nr")
     required = [*_PREFIXES, *{"participant"} & set(options.columns)]
-    table = read_log(source, options, required, ["participant", "mt_id"], names)
+    table = joined(read_log(source, options, required, ["participant", "mt_id"], names))
     tracked = ~np.isin(np.array(table.strings("t_ms"), object), (*MISSING, "[]"))
     source.skipped["trials with no samples"] += int((~tracked).sum())
     trial, labels = _trials(table)
@@ -49,8 +51,8 @@ def read(source: Source, options: Options) -> Table:
     for name, other in ("x", x_row), ("y", y_row):
         unequal = np.bincount(row) != np.bincount(other)
         table.refuse(unequal, name, ", which has not one value for each time. Use the original.")
-    participant, participants = table.owners("")
-    owner = (participant * len(labels) + trial)[row]
+    participant, participants = table.owners()
+    owner = (participant.astype(np.int64) * len(labels) + trial)[row]
     first, last = np.diff(owner, prepend=-1) != 0, np.diff(owner, append=-1) != 0
     # The tool polls. Without its repeats, rest is a silence, as in every other log.
     moved = (np.diff(x, prepend=np.nan) != 0) | (np.diff(y, prepend=np.nan) != 0) | first

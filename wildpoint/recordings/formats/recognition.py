@@ -1,13 +1,14 @@
 """Telling the formats apart by their content."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from wildpoint.recordings.columns import Options, event_cells, is_event_table
+from wildpoint.recordings.columns import event_cells, is_event_table
 from wildpoint.recordings.formats import fittsstudy, gajos, gofitts, mousetrap, state_logs
+from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Source
 from wildpoint.recordings.tables import Table
 
-Format = tuple[str, Callable[[Source, Options], Table]]
+Format = tuple[str, Callable[[Source, Options], Iterable[Table]]]
 
 EVENT_TABLE: Format = ("event table", event_cells)
 _OTHERS = {
@@ -20,13 +21,11 @@ _OTHERS = {
 
 
 def recognise(source: Source, options: Options) -> Format | None:
-    """The format's name and reader. Columns that the user has named come first."""
+    """The format's name, and a reader of its parts. Columns that the user named come first."""
     if is_event_table(source, options):
         return EVENT_TABLE
-    for name, module in _OTHERS.items():
-        if module.recognises(source):
-            return name, module.read
-    return None
+    name = next((name for name, module in _OTHERS.items() if module.recognises(source)), None)
+    return None if name is None else (name, lambda *given: [_OTHERS[name].read(*given)])
 
 
 def is_summary(source: Source) -> bool:

@@ -4,11 +4,12 @@ import re
 
 import numpy as np
 
-from wildpoint.recordings.columns import Options
+from wildpoint.recordings.arrow import coded
 from wildpoint.recordings.events import DOWN, KINDS, MOVE, SCROLL, UP
 from wildpoint.recordings.formats.clocks import mend_clock
+from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table, coded, read_table
+from wildpoint.recordings.tables import Table, read_table
 from wildpoint.recordings.times import in_ms
 
 _COLUMNS = ("client_timestamp", "button", "state", "x", "y")
@@ -59,5 +60,7 @@ def read(source: Source, options: Options) -> Table:
         event=coded(kind, KINDS),
         x=x[placed],
         y=y[placed],
-        button=coded(np.where((kind == DOWN) | (kind == UP), button + 1, 0), ["", *names]),
+        button=coded(
+            np.where((kind == DOWN) | (kind == UP), button.astype(int), len(names)), [*names, ""]
+        ),
     ).only(~off_screen & (placed >= 0))

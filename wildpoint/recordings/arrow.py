@@ -1,0 +1,46 @@
+"""Arrays from Arrow to NumPy and back.
+
+Arrow's own conversions load pandas, which takes as long as importing a million events.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from wildpoint.arrays import Bools, offsets
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray, missing: float = np.nan) -> NDArray[Any]:
+    """Numbers or truth values, with `missing` for nulls. The result may be read-only."""
+    if column.null_count:
+        column = column.fill_null(to_arrow(np.array([missing])).cast(column.type)[0])
+    if column.type == pa.bool_():
+        return to_numpy(column.cast(pa.uint8())).view(np.bool_)
+    parts = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    arrays = [np.from_dlpack(part) for part in parts or [pa.nulls(0, column.type)]]
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def to_arrow(values: NDArray[Any]) -> pa.Array:
+    if values.dtype == np.bool_:
+        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def coded(codes: ArrayLike, texts: Sequence[str]) -> pa.DictionaryArray:
+    """A column of labels, from what `Table.labels` returns."""
+    encoded = [text.encode() for text in texts]
+    bounds = offsets(np.array([len(text) for text in encoded], np.int64)).astype(np.int32)
+    labels = pa.StringArray.from_buffers(
+        len(texts), *map(pa.py_buffer, (bounds, b"".join(encoded)))
+    )
+    return pa.DictionaryArray.from_arrays(to_arrow(np.asarray(codes, np.int32)), labels)
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> Bools:
+    return to_numpy(pc.match_substring_regex(text, pattern), missing=False)

@@ -1,0 +1,126 @@
+"""The cells of a CSV or Parquet file, a block of rows at a time.
+
+A small file can stand for a huge table, so sizes are checked as it is unpacked.
+"""
+
+import codecs
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from wildpoint.arrays import Ints
+from wildpoint.recordings.sources import DELIMITERS, MAX_LINE_CHARS, Row, Source
+
+BLOCK_BYTES = 1 << 20  # Arrow reads up to 32 blocks ahead
+_PARQUET_ROWS = 1 << 16
+_BYTES_PER_EVENT = 32
+_SHORT_BYTES = 1 << 14
+_CODED = pa.dictionary(pa.int32(), pa.string())
+
+# The place in the header of each column to read, and whether it repeats a few labels.
+Wanted = Mapping[int, bool]
+
+
+class Block(NamedTuple):
+    cells: pa.RecordBatch  # the wanted columns, in order
+    lines: Ints
+
+
+def parquet_blocks(source: Source, header: Row, wanted: Wanted, max_bytes: int) -> Iterator[Block]:
+    from pyarrow.parquet import ParquetFile
+
+    names = [header.cells[at] for at in wanted]
+    with ParquetFile(source.path, read_dictionary=names, pre_buffer=False) as file:
+        about, n_rows, text_bytes = file.metadata, 0, [0] * len(names)
+        groups = map(about.row_group, range(about.num_row_groups))
+        source.check_size(max_bytes, sum(group.total_byte_size for group in groups))
+        source.check_size(max_bytes, about.num_rows * _BYTES_PER_EVENT)
+        for batch in file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
+            columns = batch.columns
+            for at, column in enumerate(batch.columns):
+                if pa.types.is_dictionary(column.type):
+                    sizes = pc.binary_length(column.dictionary).take(column.indices)
+                    text_bytes[at] += pc.sum(sizes).as_py() or 0
+                    source.check_size(max_bytes, text_bytes[at])
+                    columns[at] = column.dictionary_decode()
+            yield Block(pa.record_batch(columns, names), np.arange(len(batch)) + n_rows + 1)
+            n_rows += len(batch)
+
+
+def csv_blocks(source: Source, header: Row, wanted: Wanted, max_bytes: int) -> Iterator[Block]:
+    """Cells as text, and null where they are empty."""
+    source.check_size(max_bytes)
+    if header.line == source.first_rows[-1].line and source.path.stat().st_size < _SHORT_BYTES:
+        return
+    done = 0
+    try:
+        for block in _csv_blocks(source, header, wanted, max_bytes, BLOCK_BYTES):
+            done += len(block.lines)
+            yield block
+    except pa.ArrowInvalid as error:
+        if "straddl" not in str(error):
+            raise
+        # A line is longer than a block. Large blocks from the start would cost every file memory.
+        for cells, lines in _csv_blocks(source, header, wanted, max_bytes, MAX_LINE_CHARS):
+            yield Block(cells[done:], lines[done:])
+            done = max(done - len(lines), 0)
+
+
+def _csv_blocks(
+    source: Source, header: Row, wanted: Wanted, max_bytes: int, block_bytes: int
+) -> Iterator[Block]:
+    ragged: list[pyarrow.csv.InvalidRow] = []
+    blank_before: list[int] = []  # for each line of spaces, the number of the next row
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip(f" {DELIMITERS}"):
+            ragged.append(row)
+            return "error"
+        blank_before.append(row.number - len(blank_before))
+        return "skip"
+
+    is_utf8 = codecs.lookup(source.encoding).name == "utf-8-sig"  # Arrow skips the mark itself
+    options = (
+        pyarrow.csv.ReadOptions(
+            use_threads=False,  # threads lose the line numbers
+            encoding="utf8" if is_utf8 else source.encoding,
+            block_size=block_bytes,
+            skip_rows=header.line,
+            column_names=[str(at) for at in range(len(header.cells))],
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=header.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=list(map(str, wanted)),
+            column_types={str(at): _CODED if coded else "string" for at, coded in wanted.items()},
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    first = header.line + 1
+    try:
+        stream = pa.input_stream(source.path, "gzip" if source.is_gzip else None)
+        with pyarrow.csv.open_csv(stream, *options) as reader:
+            for n_blocks, cells in enumerate(reader):
+                source.check_size(max_bytes, n_blocks * block_bytes)
+                rows = np.arange(first, first := first + len(cells))
+                late = np.searchsorted(blank_before, rows, "right") if blank_before else 0
+                yield Block(cells, rows + late)
+    except pa.ArrowInvalid as error:
+        if "invalid UTF8" in str(error):
+            raise UnicodeError from error
+        if not ragged:
+            raise
+        source.fail(
+            f"{ragged[0].actual_columns} cells where the header has {len(header.cells)}. If the "
+            "file is cut short, copy it again; otherwise mend that line.",
+            ragged[0].number,
+        )

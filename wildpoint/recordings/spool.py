@@ -1,0 +1,38 @@
+"""Holding a file's sessions on disk, so that memory does not grow with the file."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_IN_MEMORY_BYTES = 4 << 20
+
+Place = tuple[int, int]  # the offset of a piece, and its number of rows
+
+
+class Spool:
+    """Pieces of tables: columns of equal length, written once and read in any order."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._size = file, 0
+
+    def put(self, columns: Sequence[NDArray[Any]]) -> Place:
+        place = self._file.seek(self._size), len(columns[0])
+        self._size += sum(self._file.write(column.data) for column in columns)
+        return place
+
+    def get(self, place: Place, types: Sequence[np.dtype[Any]]) -> list[NDArray[Any]]:
+        offset, n_rows = place
+        self._file.seek(offset)
+        return [np.frombuffer(self._file.read(n_rows * one.itemsize), one) for one in types]
+
+
+@contextmanager
+def spooling(folder: Path) -> Iterator[Spool]:
+    """A spool in a private file of `folder`, which is gone however the process ends."""
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder)) as file:
+        yield Spool(file)
