@@ -13,6 +13,7 @@ from wildpoint.analysis.extraction import Extract, extract
 from wildpoint.recordings.event_table import read_event_table
 from wildpoint.recordings.events import Recording
 from wildpoint.recordings.importing import add_recordings
+from wildpoint.recordings.location import drop_cache
 from wildpoint.recordings.store import Store
 
 
@@ -33,6 +34,12 @@ class Bench:
 
     def extract(self, recordings: Iterable[Recording]) -> Extract:
         return extract(self.store(recordings))
+
+    def discard(self, *dbs: Path) -> None:
+        """Free the disk of large stores."""
+        for db in dbs:
+            drop_cache(db)
+            db.unlink()
 
     def report(
         self, figure: str, value: float, low: float | None = None, high: float | None = None

@@ -10,7 +10,7 @@ from wildpoint.errors import WildpointError
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
-_MOST_CORES = 8  # unless asked for: each process takes memory, and more wait for the one reader
+_MOST_CORES = 4  # unless asked for: each process takes memory, and more wait for the one reader
 _JOBS_PER_WAVE = 8  # for each worker
 
 
@@ -38,12 +38,12 @@ def spread(
 
 
 @contextmanager
-def workers(n_jobs: int | None = None, cluster: str | None = None) -> Iterator[None]:
+def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[None]:
     """Use this many cores inside the block, or the Dask scheduler at the address `cluster`."""
     import joblib
 
     if cluster is None:
-        with joblib.parallel_config(n_jobs=n_jobs):
+        with joblib.parallel_config(n_jobs=jobs):
             yield
         return
     with ExitStack() as stack:
@@ -59,5 +59,5 @@ def workers(n_jobs: int | None = None, cluster: str | None = None) -> Iterator[N
                 f"{cluster}: no Dask scheduler answers ({error}). Give the address that "
                 "`dask scheduler` prints."
             ) from error
-        stack.enter_context(joblib.parallel_config("dask", n_jobs=n_jobs or -1))
+        stack.enter_context(joblib.parallel_config("dask", n_jobs=jobs or -1))
         yield

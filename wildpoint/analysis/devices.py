@@ -33,13 +33,15 @@ def two_devices(movements: pd.DataFrame) -> TwoDevices | None:
     Give it all the movements, deliberate or not, of one participant, device label and context,
     in the order recorded. It needs no target sizes.
     """
-    usable = movements.loc[movements["distance_px"] >= _MIN_DISTANCE_PX, FEATURES[:2]].dropna()
+    *columns, distance_px = (movements[name].to_numpy(np.float64) for name in FEATURES)
+    usable = np.column_stack(columns)
+    usable = usable[(distance_px >= _MIN_DISTANCE_PX) & ~np.isnan(columns[0] + columns[1])]
     if len(usable) < MIN_MOVEMENTS:
         return None
     n = len(usable) // int(np.clip(len(usable) // 10, *_BLOCK))
     # As np.array_split would cut them: the first blocks are longer by one.
     size, n_longer = divmod(len(usable), n)
-    longer, shorter = np.split(usable.to_numpy(np.float64).T, [n_longer * (size + 1)], axis=1)
+    longer, shorter = np.split(usable.T, [n_longer * (size + 1)], axis=1)
     blocks = longer.reshape(2, -1, size + 1), shorter.reshape(2, -1, size)
     pace, peak = np.hstack([_pace_and_peak(*part) for part in blocks if part.size])
     order = np.argsort(pace)
@@ -58,6 +60,9 @@ def two_devices(movements: pd.DataFrame) -> TwoDevices | None:
 
 def _pace_and_peak(paces: Floats, peaks: Floats) -> Floats:
     """For each row: its log pace, and the median peak of its faster half."""
-    faster = np.argsort(paces, axis=1)[:, : (paces.shape[1] + 1) // 2]
-    peak = np.median(np.take_along_axis(peaks, faster, axis=1), axis=1)
-    return np.array([np.log(np.quantile(paces, _PACE_QUANTILE, axis=1)), peak])
+    n, order = paces.shape[1], np.argsort(paces, axis=1)
+    rank = _PACE_QUANTILE * (n - 1)
+    low, high = np.take_along_axis(paces, order[:, int(rank) : int(rank) + 2], axis=1).T
+    faster = np.sort(np.take_along_axis(peaks, order[:, : (n + 1) // 2], axis=1), axis=1)
+    middle = faster[:, [(faster.shape[1] - 1) // 2, faster.shape[1] // 2]].mean(axis=1)
+    return np.array([np.log(low + (high - low) * (rank % 1)), middle])

@@ -137,7 +137,7 @@ def pooled(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
             )
             columns[name] = mean = people[name].mean()
             if name == headline:
-                margin = _student_95(n.to_numpy(np.int64)) * people[name].sem()
+                margin = _student_95(np.asarray(n, np.int64)) * people[name].sem()
                 columns |= {f"{name}_low": mean - margin, f"{name}_high": mean + margin}
             columns[f"{name}_unfiltered"] = people[f"{name}_unfiltered"].mean()
     columns |= {name: rows[name].first() for name in ("model", "pipeline_version")}

@@ -17,8 +17,8 @@ from wildpoint.analysis.surroundings import Surroundings
 from wildpoint.recordings.events import CLICK, UP
 from wildpoint.recordings.store import Store
 
-PART_EVENTS = 1 << 18
-_LONGEST_EVENTS = 4 * PART_EVENTS  # without a click; then it is cut anywhere
+PART_EVENTS = 1 << 17
+_LONGEST_EVENTS = 8 * PART_EVENTS  # without a click; then it is cut anywhere
 _OPEN_EVENTS = 1 << 13  # a session's end is described again when it grows, so it is kept short
 _CUTS = key_of("cuts")
 

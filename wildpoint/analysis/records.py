@@ -52,6 +52,9 @@ class DamagedChunk(ValueError):
 
 def describe_parts(works: Sequence[Work]) -> list[bytes]:
     """For each part, its tables of movements, discards and activity. Short ones share a pass."""
+    # Once glibc has freed a block this large, it keeps our arrays' pages instead of handing them
+    # back and faulting them in again, which took a tenth of the time.
+    np.empty(30 << 20, np.uint8)
     cuts = [_cut(work) for work in works]
     paths = Paths.concatenate([cut.paths for cut in cuts])
     discards = stack([cut.discards for cut in cuts])
@@ -102,14 +105,12 @@ def layouts() -> list[np.dtype[np.void]]:
 class Gatherer:
     """Collects the `wanted` columns of described parts, so that the others take no memory."""
 
-    _BATCH_BYTES = 1 << 21  # taking a column out of records is fast while they fit the CPU's cache
+    _BATCH_BYTES = 1 << 19  # taking a column out of records is fast while they fit the CPU's cache
 
     def __init__(self, wanted: Sequence[Sequence[str]]) -> None:
         self.n_movements = 0
-        self._columns: list[dict[str, list[np.ndarray]]] = [
-            {name: [np.zeros(0, layout[name])] for name in names}
-            for names, layout in zip(wanted, layouts(), strict=True)
-        ]
+        # These grow in place, where joining a list of arrays would take the memory twice.
+        self._columns = [{name: bytearray() for name in names} for names in wanted]
         self._waiting: list[list[memoryview]] = [[], [], []]
         self._waiting_bytes = 0
 
@@ -126,13 +127,13 @@ class Gatherer:
 
     def tables(self) -> Iterator[Columns]:
         self._take_columns()
-        for columns in self._columns:
-            yield {name: np.concatenate(columns.pop(name)) for name in list(columns)}
+        for layout, columns in zip(layouts(), self._columns, strict=True):
+            yield {name: np.frombuffer(data, layout[name]) for name, data in columns.items()}
 
     def _take_columns(self) -> None:
         for waiting, layout, columns in zip(self._waiting, layouts(), self._columns, strict=True):
             records = np.frombuffer(b"".join(waiting), layout)
-            for name, parts in columns.items():
-                parts.append(records[name].copy())
+            for name, data in columns.items():
+                data.extend(records[name].copy().data)
             waiting.clear()
         self._waiting_bytes = 0

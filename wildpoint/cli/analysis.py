@@ -1,14 +1,18 @@
 """Commands that turn stored events into movements, models and measures."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wildpoint.cli.common import Db, Out, deliver, say
+from wildpoint.cli.common import Cluster, Db, Jobs, Out, deliver, deliver_parts, say
 from wildpoint.cli.files import Since, Split
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 commands = typer.Typer()
 
@@ -35,16 +39,25 @@ def movements(
     approach: Approach = None,
     model: ModelFile = None,
     participant: Participant = None,
+    jobs: Jobs = None,
 ) -> None:
     """One row per movement: its features, and whether it was deliberate."""
-    from wildpoint.analysis.movements import movements
+    from wildpoint.analysis.movements import movement_groups
 
-    table = movements(db, approach=approach, model=model, participant=participant)
+    counts, n_coarse = Counter[str](), 0
+
+    def counted(group: "pd.DataFrame") -> "pd.DataFrame":
+        nonlocal n_coarse
+        counts.update(group.attrs.pop("discarded"))
+        n_coarse += group["coarse"].sum()
+        return group
+
+    groups = movement_groups(db, approach=approach, model=model, participant=participant)
     shown = ["participant", "context", "end_ms", "mt_ms", "distance_px", "id_bits"]
-    deliver(table, out, [*shown, "p_deliberate", "approach"])
-    if counts := table.attrs["discarded"]:
-        say(f"Discarded: {', '.join(f'{n:,} {reason}' for reason, n in counts.items())}.")
-    if n_coarse := table["coarse"].sum():
+    deliver_parts(map(counted, groups), out, [*shown, "p_deliberate", "approach"])
+    if counts:
+        say(f"Discarded: {', '.join(f'{n:,} {why}' for why, n in counts.most_common())}.")
+    if n_coarse:
         say(f"{n_coarse:,} movements are marked `coarse`: too few samples to carry a 7 Hz signal.")
 
 
@@ -69,6 +82,8 @@ def measure(
     since: Since = None,
     bin_hours: Annotated[float, typer.Option(help="The steps of --since.")] = 1.0,
     pool: Annotated[bool, typer.Option("--pool", help="Means over participants.")] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
 ) -> None:
     """Pointing performance per participant, device, context and period."""
     from wildpoint.analysis.measures import measure
@@ -106,6 +121,7 @@ def train(
     restarts: Restarts = 3,
     c_estimator: CEstimator = "e1",
     seed: Seed = 0,
+    jobs: Jobs = None,
 ) -> None:
     """Learn to tell deliberate movements from a study's task and natural movements."""
     from wildpoint.analysis.training import train
@@ -135,6 +151,8 @@ def evaluate(
     restarts: Restarts = 3,
     c_estimator: CEstimator = "e1",
     seed: Seed = 0,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
 ) -> None:
     """Compare filtered natural movements with the formal task, leaving one participant out."""
     from wildpoint.analysis.evaluation import evaluate
@@ -178,15 +196,15 @@ def follow(
 ) -> None:
     """Print a verdict on each movement as the agent stores it, until Ctrl+C."""
     with suppress(KeyboardInterrupt):
-        from wildpoint.analysis.live import follow
+        from wildpoint.analysis.live import follow_rows
 
-        rows = follow(db, approach=approach, model=model, participant=participant)
+        rows = follow_rows(db, approach=approach, model=model, participant=participant)
         if as_child:  # of `record --live`, which may be killed before it can end this process
             from wildpoint.agent.children import listen_to_parent
 
             listen_to_parent(lambda message: None, lambda: os._exit(0))
         say("Following: each click that ends a movement prints a line.")
-        for row in (table.iloc[0] for table in rows):
+        for row in rows:
             verdict = "deliberate" if row["deliberate"] else "distracted"
             print(
                 f"{verdict}  p={row['p_deliberate']:.2f}  {row['mt_ms']:5.0f} ms  "

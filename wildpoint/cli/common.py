@@ -1,6 +1,7 @@
 """Options and output shared by the commands."""
 
 import sys
+from collections import deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -36,6 +37,25 @@ Out = Annotated[
 ]
 
 
+def _use_workers(context: typer.Context, option: typer.CallbackParam, value: Any) -> Any:
+    """The setting lasts as long as the command does."""
+    if value is not None:
+        from wildpoint.analysis.cores import workers
+
+        context.with_resource(workers(**{str(option.name): value}))
+    return value
+
+
+Jobs = Annotated[
+    int | None,
+    typer.Option(help="Cores to use.", show_default="up to 4", min=1, callback=_use_workers),
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(help="Run on this Dask scheduler.", metavar="ADDRESS", callback=_use_workers),
+]
+
+
 def say(message: str) -> None:
     """Tell the user something, on stderr so that it never mixes with a table."""
     print(_printable(message), file=sys.stderr, flush=True)
@@ -43,17 +63,37 @@ def say(message: str) -> None:
 
 def deliver(table: "pd.DataFrame", out: Path | None, columns: Sequence[str] | None = None) -> None:
     """Write the whole table to `out`, or else print it, cut down to `columns`."""
+    deliver_parts([table], out, columns)
+
+
+def deliver_parts(
+    parts: Iterable["pd.DataFrame"], out: Path | None, columns: Sequence[str] | None = None
+) -> None:
+    """`deliver`, for a table that comes in one or more parts, of which only one is held."""
+    import pandas as pd
+
+    heads, n_rows = [], 0
+
+    def counted(part: pd.DataFrame) -> pd.DataFrame:
+        nonlocal n_rows
+        if n_rows < _MAX_ROWS:
+            heads.append(part.head(_MAX_ROWS - n_rows).copy())
+        n_rows += len(part)
+        return part
+
     if out is not None:
         from wildpoint.recordings.writing import write_table
 
-        write_table([table], out)
-        say(f"Wrote {len(table):,} rows to {out}")
+        write_table(map(counted, parts), out)
+        say(f"Wrote {n_rows:,} rows to {out}")
         return
-    shown = table.head(_MAX_ROWS)[list(columns or table.columns)]
+    deque(map(counted, parts), maxlen=0)
+    head = pd.concat(heads)
+    shown = head[list(columns or head.columns)]
     _print_table(shown)
-    if shown.shape != table.shape:
+    if shown.shape != (n_rows, head.shape[1]):
         say(
-            f"{len(shown):,} of {len(table):,} rows and {shown.shape[1]} of {table.shape[1]} "
+            f"{len(shown):,} of {n_rows:,} rows and {shown.shape[1]} of {head.shape[1]} "
             "columns shown. --out FILE.csv writes them all."
         )
 
