@@ -12,6 +12,10 @@ def main(role: str, *arguments: str) -> None:
         from wildpoint.agent.lookup.worker import answer
 
         answer(wake_browsers="wake-browsers" in arguments)
+    elif role == "upload":
+        from wildpoint.agent.uploads import upload_once
+
+        upload_once(arguments[0])
     else:
         from wildpoint.agent.running import run_daemon
 

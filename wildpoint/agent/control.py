@@ -10,14 +10,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
-from wildpoint.agent import children, roster
+from wildpoint.agent import children, membership, roster
 from wildpoint.agent.clock import steady_ms, wall_ms
 from wildpoint.agent.files import AgentFiles, Control, Report, checked_label
 from wildpoint.errors import WildpointError
@@ -171,6 +171,12 @@ def wake_browsers(db: PathLike | None = None, allowed: bool = True) -> None:
     _each(db, lambda files: _await(files, files.change(wake_browsers=allowed)))
 
 
+def notify(files: AgentFiles) -> None:
+    """Have a running agent look at its study now. One that cannot will do so when it can."""
+    with suppress(WildpointError):
+        _await(files, files.change())
+
+
 def file_to_erase(db: PathLike | None) -> Path:
     """The database that `forget` means. It never guesses between two."""
     files = AgentFiles(db)
@@ -188,7 +194,8 @@ def forget(
 ) -> int:
     """Erase a period from the file, or everything if neither end is given.
 
-    Times without a zone are local. Returns the number of events erased.
+    A study's server is told too, now or later. Times without a zone are local.
+    Returns the number of events erased.
     """
     files = AgentFiles(file_to_erase(db))
     from_ms = _epoch_ms(since) if since else -math.inf
@@ -197,15 +204,27 @@ def forget(
         raise WildpointError("The period ends before it starts. Swap the two times.")
     with Store(files.db) as store:
         if not files.folder.is_dir():  # no agent has ever run here
-            return upkeep.forget(store, from_ms, to_ms, participant)
+            return _erase(store, from_ms, to_ms, participant)
         with _holding(files):
-            erased = upkeep.forget(store, from_ms, to_ms, participant)
+            membership.queue_erasure(files, store, from_ms, to_ms, participant)
+            erased = _erase(store, from_ms, to_ms, participant)
     if not (since or until or participant):
         files.log.write_bytes(b"")
         if not files.is_running():
             files.publish(Report())
     _await(files, files.control(), lambda report: report.state != "starting")
+    membership.deliver_erasures(files)
     return erased
+
+
+def _erase(store: Store, from_ms: float, to_ms: float, participant: str | None) -> int:
+    from wildpoint.study import erasing, register
+
+    try:
+        return upkeep.forget(store, from_ms, to_ms, participant)
+    finally:  # the rows may be gone even if their bytes are not
+        if register.is_study(store):
+            erasing.bar(store, from_ms, to_ms, participant)
 
 
 def _epoch_ms(moment: datetime) -> float:

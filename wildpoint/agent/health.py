@@ -8,7 +8,7 @@ from datetime import datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wildpoint.agent import roster
+from wildpoint.agent import membership, roster
 from wildpoint.agent.files import AgentFiles
 from wildpoint.errors import WildpointError
 from wildpoint.recordings import schema
@@ -52,6 +52,8 @@ class Status:
     free_bytes: int
     clock_offset_ms: float  # add it to `clock.steady_ms()` to get a stored time
     other_agents: dict[str, str]  # the state of each other one that runs, by its database
+    study: membership.Membership | None = None
+    study_problem: str = ""  # the membership's, and anything that a server has yet to be told
 
 
 class _Stored(NamedTuple):
@@ -91,6 +93,11 @@ def status(db: "PathLike | None" = None) -> Status:
         if ended:
             raise WildpointError(unreadable) from error
         problem = problem or unreadable  # the agent's state matters most just now
+    try:
+        study = membership.membership(files.db)
+        study_problem = f"{study.problem if study else ''} {membership.waiting(files.db)}".strip()
+    except WildpointError as error:
+        study, study_problem = None, str(error)
     parts = [Path(f"{files.db}{end}") for end in ("", "-wal")]
     return Status(
         db=files.db,
@@ -111,6 +118,8 @@ def status(db: "PathLike | None" = None) -> Status:
         free_bytes=_free_bytes(files.db),
         clock_offset_ms=report.clock_offset_ms,
         other_agents={str(other.db): _state_of(other)[0] for other in roster.others(files)},
+        study=study,
+        study_problem=study_problem,
     )
 
 

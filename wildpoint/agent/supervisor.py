@@ -14,6 +14,7 @@ from wildpoint.agent.clock import Anchor, steady_ms
 from wildpoint.agent.files import AgentFiles, Report
 from wildpoint.agent.lookup.finder import Finder
 from wildpoint.agent.recorder import Recorder
+from wildpoint.agent.uploads import Uploads
 from wildpoint.agent.writer import Writer
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Session
@@ -27,7 +28,8 @@ _TICK_S = 1.2  # just longer than capture's heartbeat, which then does the wakin
 _PAUSED_TICK_S = 0.5
 _MAX_RETRY_MS = 30_000
 _LAST_WRITE_S = 10.0
-_ASKED_FOR = {"pause", "someone else", "erasing"}
+_ASKED_FOR = {"pause", "someone else", "erasing", "study ended"}
+_ENDED = "The study has ended. To record for yourself, run `wildpoint leave`, then `resume`."
 
 
 class Supervisor:
@@ -54,6 +56,7 @@ class Supervisor:
         self._writer = Writer(files.db)
         self._recorder = Recorder(participant, self._writer.save, latest)
         self._finder = Finder(self._recorder, self._deliver)
+        self._uploads = Uploads(files, participant)
         self._capture: Child | None = None
         self._listening = self._stopping = self._held = False
         self._persists = patient
@@ -110,7 +113,8 @@ class Supervisor:
         match message:
             case ("events", rows):
                 pause_ms = self._new_pause_ms() if rows else math.inf
-                for press in self._recorder.add([row for row in rows if row[0] < pause_ms]):
+                until_ms = min(pause_ms, self._uploads.ends_ms - self._recorder.anchor.offset_ms)
+                for press in self._recorder.add([row for row in rows if row[0] < until_ms]):
                     self._finder.ask(press)
                 if self._recorder.due_in_s() <= 0:
                     self._recorder.flush()
@@ -161,19 +165,31 @@ class Supervisor:
         held = control.held and self._files.is_locked("hold")
         was_held, self._held = self._held, held
         self._writer.may_checkpoint = not held
-        if held or control.is_paused():
+        ended = self._follow_study()
+        if held or control.is_paused() or ended:
             self._stop_listening()
-            self._problem, self._persists = "", True
+            self._problem, self._persists = _ENDED * ended, True
             if held:  # the session may be about to go, and nothing must bring it back
                 if not was_held:
                     self._end_gap()
                 self._recorder.end_session(for_good=True)
-            self._begin_gap(pause if control.is_paused() else "erasing", self._recorder.now_ms())
+            reason = pause if control.is_paused() else "erasing" if held else "study ended"
+            self._begin_gap(reason, self._recorder.now_ms())
         else:
             self._keep_listening()
         if self._recorder.due_in_s() <= 0 or control.revision != self._report.revision:
             self._recorder.flush()
-        self._publish("paused" if held or control.is_paused() else None)
+        self._publish("paused" if held or control.is_paused() or ended else None)
+
+    def _follow_study(self) -> bool:
+        """Whether the participant's study has ended."""
+        joined_ms = self._uploads.joined_ms
+        self._uploads.look()
+        if self._uploads.joined_ms != joined_ms:
+            self._recorder.end_session()  # the next one's setup lies within the consent
+        if not self._control.task_participant:  # which is short, and timed
+            self._uploads.keep_going()
+        return self._recorder.now_ms() > self._uploads.ends_ms
 
     def _check_clock(self) -> None:
         before_ms, self._ticked_ms = self._ticked_ms, steady_ms()
@@ -290,6 +306,7 @@ class Supervisor:
             self._announce(self._report)
 
     def _finish(self) -> None:
+        self._uploads.stop()
         self._stop_listening()
         self._end_gap()
         self._recorder.flush()

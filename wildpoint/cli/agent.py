@@ -65,7 +65,7 @@ def record(
                 command = [sys.executable, "-P", *follow, "--as-child"]
                 followers.append(subprocess.Popen(command, stdin=subprocess.PIPE))
         elif report.state == "paused":
-            say("Paused. `wildpoint resume` goes on.")
+            say(report.problem or "Paused. `wildpoint resume` goes on.")
         elif report.state == "broken":
             say(f"Trying again: {report.problem}")
 
@@ -87,6 +87,8 @@ def start(db: Db = None, participant: Participant = None) -> None:
     started = control.start(db, participant)
     now = health.status(AgentFiles(db).db)
     say(f"{'Started' if started else 'Already running'}: {_state(now)}, to {now.db}.")
+    if now.problem:
+        say(now.problem)
     _say_others(now)
 
 
@@ -142,11 +144,25 @@ def status(
         ("Without size", ", ".join(f"{why} {n:,}" for why, n in now.unsized_reasons.items())),
         ("Gaps", f"{len(now.gaps):,} in the last week"),
         *(("", gap) for gap in gaps),
+        *_study_lines(now),
         ("Disk", f"{now.used_bytes / 1e6:,.1f} MB used, {now.free_bytes / 1e6:,.0f} MB free{low}"),
         ("Database", str(now.db)),
         *(("Other agent", f"{state}, to {path}") for path, state in now.other_agents.items()),
     ]
     print("\n".join(f"{name:<14}{text}" for name, text in lines if text))
+
+
+def _study_lines(now: "Status") -> list[tuple[str, str]]:
+    lines = []
+    if now.study:
+        terms, sent_ms = now.study.terms, now.study.last_upload_ms
+        ends = f", until {_local(terms.ends_ms)}" if terms.ends_ms else ""
+        lines = [
+            ("Study", f"{terms.study}, as {terms.code}{ends}"),
+            ("Contact", terms.contact),
+            ("Last upload", _local(sent_ms) if sent_ms else "none"),
+        ]
+    return [*lines, ("Study problem", now.study_problem)]
 
 
 def _state(now: "Status") -> str:
@@ -252,8 +268,8 @@ def forget(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Erase a period, or everything, from the file for good."""
-    from wildpoint.agent import control
+    """Erase a period, or everything, for good: from the file, and from your study's server."""
+    from wildpoint.agent import control, membership
 
     if (last is not None) + bool(since or until) + everything != 1:
         raise WildpointError("Say what to forget: --last 1h, or --since and --until, or --all.")
@@ -262,9 +278,12 @@ def forget(
     ends = [f" {word} {t:%Y-%m-%d %H:%M}" for word, t in (("since", since), ("until", until)) if t]
     whose = "everything" if participant is None else f"everything of {participant}"
     db = control.file_to_erase(db)
+    too = " and from the study's server" if membership.has_sent(db, participant) else ""
     if not yes:
-        typer.confirm(f"Erase {whose}{''.join(ends)} from {db}?", abort=True)
+        typer.confirm(f"Erase {whose}{''.join(ends)} from {db}{too}?", abort=True)
     say(f"Erased {control.forget(db, since, until, participant):,} events from {db}.")
+    if too:
+        say(membership.waiting(db) or "The study's server has erased them too.")
 
 
 @commands.command()

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from wildpoint import __version__, progress
-from wildpoint.cli import agent, analysis, files, laws, reports, tasks
+from wildpoint.cli import agent, analysis, files, laws, reports, study, tasks
 from wildpoint.cli.common import progress_bar, say
 from wildpoint.errors import WildpointError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for group in (agent, tasks, files, analysis, reports, laws):
+for group in (agent, tasks, files, analysis, reports, laws, study):
     app.add_typer(group.commands)
 
 

@@ -34,11 +34,11 @@ def pack(events: Events) -> bytes:
     return zlib.compress(b"".join(parts), level=3)
 
 
-def unpack(data: bytes, n: int) -> Events:
+def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
     """Unpack a chunk of `n` events. Raises ValueError if it is damaged."""
     try:
         inflater = zlib.decompressobj()
-        raw = memoryview(inflater.decompress(data, _MAX_BYTES))
+        raw = memoryview(inflater.decompress(data, max_bytes))
         if not inflater.eof:
             raise ValueError("the chunk is cut short or too large")
         t_ms, raw = _unpack_column(raw, n)

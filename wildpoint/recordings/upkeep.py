@@ -10,6 +10,7 @@ import numpy as np
 
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Events, Note
+from wildpoint.recordings.location import drop_cache
 from wildpoint.recordings.segmentation import overlaps
 from wildpoint.recordings.store import Store
 
@@ -80,11 +81,12 @@ def forget(
         touched = defaultdict(list)
         for session_id, session in sessions.items():
             applies = everything or session.has_calendar
-            if applies and (n := _forget_in_session(store, session_id, from_ms, to_ms)):
+            if applies and (n := forget_in_session(store, session_id, from_ms, to_ms)):
                 touched[session.participant].append(session_id)
                 erased += n
         for person, session_ids in touched.items():
             _note_hole(store, session_ids, person, noted_ms, to_ms)
+    drop_cache(store.path, participant)
     store.query("VACUUM")  # pages that were once split can hold stale copies of rows
     [(busy, _, _)] = store.query("PRAGMA wal_checkpoint(TRUNCATE)")
     if busy:
@@ -95,7 +97,8 @@ def forget(
     return erased
 
 
-def _forget_in_session(store: Store, session_id: int, from_ms: float, to_ms: float) -> int:
+def forget_in_session(store: Store, session_id: int, from_ms: float, to_ms: float) -> int:
+    """Delete the rows of a period, leaving the file's bytes and the note of the hole to callers."""
     total, first_ms, last_ms = store.span(session_id)
     if (from_ms <= first_ms and last_ms <= to_ms) or (not total and from_ms == -to_ms == -math.inf):
         store.query("DELETE FROM sessions WHERE id = ?", session_id)  # with its chunks and notes
@@ -115,13 +118,12 @@ def _forget_in_session(store: Store, session_id: int, from_ms: float, to_ms: flo
         erased += stop - start
     setups = [n for n in store.notes(session_id, "setup", from_ms) if n.start_ms <= to_ms]
     only_notes = not total and store.notes(session_id)
-    # A note that reaches outside the period still describes what is kept, but a trial's holds the
-    # time and place of its click.
-    store.query(
-        "DELETE FROM notes WHERE session = ?1 AND (start_ms >= ?2 AND end_ms <= ?3 "
-        "OR kind = 'trial' AND end_ms BETWEEN ?2 AND ?3)",
+    for note_id, *fields in store.query(
+        "SELECT id, start_ms, end_ms, kind FROM notes WHERE session = ? AND end_ms BETWEEN ? AND ?",
         *(session_id, from_ms, to_ms),
-    )
+    ):
+        if is_erased_with(Note._make([*fields, {}]), from_ms, to_ms):
+            store.query("DELETE FROM notes WHERE id = ?", note_id)
     if setups and last_ms > to_ms:
         store.add_notes(session_id, [setups[-1]._replace(start_ms=to_ms, end_ms=to_ms)])
     if only_notes and not store.notes(session_id):
@@ -138,8 +140,21 @@ def _note_hole(
     # The hole's ends are those asked for: the times of the erased events are theirs too.
     end_ms = to_ms if to_ms < math.inf else max(time.time() * 1000, from_ms)
     for session_id in [at for at in touched if at in left] or nearest:
-        # A movement that began inside the hole would pass for a short one.
-        store.add_notes(session_id, [gap_note(from_ms, end_ms + _CUT_MS, "forgotten")])
+        store.add_notes(session_id, [hole_note(from_ms, end_ms)])
+
+
+def hole_note(from_ms: float, to_ms: float) -> Note:
+    """It reaches past the hole: a movement that began inside would pass for a short one."""
+    return gap_note(from_ms, to_ms + _CUT_MS, "forgotten")
+
+
+def is_erased_with(note: Note, from_ms: float, to_ms: float) -> bool:
+    """Whether a note goes with a forgotten period.
+
+    One that reaches outside it still describes what is kept, but a trial's holds the time and
+    place of its click.
+    """
+    return from_ms <= note.end_ms <= to_ms and (note.start_ms >= from_ms or note.kind == "trial")
 
 
 def unforgotten(events: Events, notes: Iterable[Note]) -> Events:

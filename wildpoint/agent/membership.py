@@ -1,0 +1,218 @@
+"""Taking part in a study: joining, uploading and leaving.
+
+`status` and the resident agent import this, so NumPy and network code load only inside the calls.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wildpoint.agent import roster
+from wildpoint.agent.clock import wall_ms
+from wildpoint.agent.files import AgentFiles, checked_label
+from wildpoint.errors import WildpointError
+from wildpoint.study.ledger import JOINING, LEFT, MEMBER, Ledger
+from wildpoint.study.terms import Terms
+
+if TYPE_CHECKING:
+    from wildpoint.recordings.store import PathLike, Store
+    from wildpoint.study.sending import Uploaded
+
+__all__ = ["Membership", "Terms", "join", "leave", "membership", "study_terms", "upload"]
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Times are in ms since 1970 UTC."""
+
+    terms: Terms  # the text agreed to, with the study's present contact and reminder
+    joined_ms: float
+    last_upload_ms: float | None  # when the server last had everything
+    problem: str
+    participant: str  # the local label whose data is sent
+    include_past: bool
+
+
+def _files(db: "PathLike | None") -> AgentFiles:
+    """With no database named, that of a running agent, or else the default one, as in `status`."""
+    return roster.meant(db)[0]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WildpointError(f"{error}. Check the path, permissions and free space.") from error
+
+
+def study_terms(invitation: str) -> Terms:
+    """Ask the server what joining would mean. This does not use the invitation up."""
+    from wildpoint.study import joining
+
+    return joining.fetch_terms(invitation)[1]
+
+
+def who_joins(db: "PathLike | None", participant: str | None) -> str:
+    """The local label whose data would be sent; empty if the file knows nobody yet."""
+    from wildpoint.recordings.store import Store
+
+    files = _files(db)
+    known = {files.control().participant} - {""}
+    if files.db.exists():
+        with Store(files.db, create=True) as store:
+            known |= {session.participant for session in store.sessions().values()}
+    names = ", ".join(map(repr, sorted(known)[:5])) + ", ..." * (len(known) > 5)
+    if participant is not None:
+        participant = checked_label(participant, "participant's ID")
+        if known and participant not in known:
+            raise WildpointError(
+                f"{files.db}: has no participant {participant!r}, only {names}. Name one of "
+                "those with --participant, or use another --db."
+            )
+        return participant
+    if current := Ledger(files.folder).current():
+        return current.participant
+    if len(known) > 1:
+        raise WildpointError(
+            f"{files.db}: holds several people ({names}). Say who joins with --participant."
+        )
+    return next(iter(known), "")
+
+
+def join(
+    invitation: str,
+    db: "PathLike | None" = None,
+    *,
+    consent_version: str,
+    include_past: bool = False,
+    participant: str | None = None,
+) -> Membership:
+    """Agree to the version of the terms that `study_terms` gave. It is safe to repeat."""
+    from wildpoint.agent import control
+    from wildpoint.recordings.store import Store
+    from wildpoint.study import joining
+
+    with _explained():
+        files = _files(db)
+        who = who_joins(files.db, participant)
+        study_id, terms = joining.fetch_terms(invitation)
+        if consent_version != terms.consent_version:
+            raise WildpointError("The study's consent text has changed. Read it and join again.")
+        files.create()
+        with Store(files.db, create=True) as store:
+            ledger = Ledger(files.folder)
+            joining.join(store, ledger, invitation, study_id, terms, who, include_past)
+        joined = membership(files.db)
+        assert joined
+        if not files.control().participant:
+            files.choose_participant(joined.participant)
+        control.notify(files)
+    return joined
+
+
+def membership(db: "PathLike | None" = None) -> Membership | None:
+    """The study that this database takes part in, if any. It uses no network."""
+    with _explained():
+        files = _files(db)
+        if not (link := Ledger(files.folder).current()):
+            return None
+        problem, recorded = link.problem, files.control().participant
+    if recorded not in ("", link.participant):
+        problem = (
+            f"The agent records {recorded!r}, but only the data of {link.participant!r} is sent. "
+            f"Start it with --participant to change that. {problem}"
+        ).strip()
+    return Membership(
+        link.terms,
+        link.joined_ms,
+        link.last_upload_ms,
+        problem,
+        link.participant,
+        link.includes_past(),
+    )
+
+
+def has_sent(db: "PathLike | None", participant: str | None = None) -> bool:
+    """Whether a study's server may hold data from this file, so that `forget` reaches it too."""
+    links = Ledger(_files(db).folder).links()
+    return any(link.is_of(participant) for link in links)
+
+
+def waiting(db: "PathLike | None" = None) -> str:
+    """A sentence on what a study's server has yet to be told, or nothing."""
+    for link in Ledger(_files(db).folder).links():
+        if link.is_waiting():
+            erases = link.waiting_holes or link.waiting_leave == "delete"
+            what = "what to erase" if erases else "that you have left"
+            return (
+                f"The server of {link.terms.study!r} has not yet been told {what}. The agent "
+                "keeps trying, and `wildpoint upload` tries now."
+            )
+    return ""
+
+
+def upload(db: "PathLike | None" = None) -> "Uploaded":
+    """Send erasures, then all that the consent covers and the server lacks."""
+    from wildpoint.study import sending
+
+    with _explained():
+        files = _files(db)
+        ledger = Ledger(files.folder)
+        if not (ledger.current() or waiting(files.db)):
+            raise _in_no_study(files)
+        return sending.upload(files.db, ledger)
+
+
+def leave(db: "PathLike | None" = None, *, delete: bool = False) -> None:
+    """Stop uploading at once. `delete` has the server erase all of this person's data.
+
+    A deletion can also be asked for later. If the server is out of reach, the request waits, and
+    a deletion raises to say so.
+    """
+    from wildpoint.study import sending
+
+    with _explained():
+        files = _files(db)
+        ledger = Ledger(files.folder)
+        former = [link for link in ledger.links() if link.state != JOINING]
+        link = ledger.current() or (former[-1] if former and delete else None)
+        if not link:
+            raise _in_no_study(files)
+        if link.state == MEMBER and wall_ms() > (link.terms.ends_ms or wall_ms() + 1):
+            files.change(paused=True, pause_ends_ms=None)  # or leaving would restart the recording
+        with ledger.editing_link(link) as saved:
+            saved.state, saved.waiting_leave = LEFT, "delete" if delete else "keep"
+        problems = sending.deliver(ledger, LEFT)
+        if delete and any(one.token == link.token and one.is_waiting() for one in ledger.links()):
+            raise WildpointError(
+                f"You have left, but your data is not deleted yet. {' '.join(problems[-1:])} The "
+                "agent keeps trying, and `wildpoint upload` tries now."
+            )
+
+
+def queue_erasure(
+    files: AgentFiles, store: "Store", from_ms: float, to_ms: float, participant: str | None
+) -> None:
+    """Call it before erasing: then no crash can leave a period on a server and not here."""
+    ledger = Ledger(files.folder)
+    if ledger.links():
+        from wildpoint.study import outbox
+
+        with ledger.editing() as links:
+            for link in links:
+                if link.is_of(participant):
+                    link.waiting_holes += outbox.holes_for(store, link, from_ms, to_ms)
+
+
+def deliver_erasures(files: AgentFiles) -> None:
+    """One try. What fails stays in the queue, as `waiting` tells."""
+    if waiting(files.db):
+        from wildpoint.study import sending
+
+        sending.deliver(Ledger(files.folder), MEMBER, LEFT)
+
+
+def _in_no_study(files: AgentFiles) -> WildpointError:
+    return WildpointError(f"{files.db}: is in no study. Run `wildpoint join`, or check --db.")

@@ -1,0 +1,1 @@
+"""Collecting a study: the researcher's server, and the participant's client."""

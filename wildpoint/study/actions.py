@@ -1,0 +1,104 @@
+"""What the server does for each kind of request, in one durable transaction."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from wildpoint.recordings.location import drop_cache
+from wildpoint.recordings.store import Store
+from wildpoint.study import erasing, protocol, receiving, register
+from wildpoint.study.pieces import read_pieces
+from wildpoint.study.protocol import EVERYTHING, MAX_MS, Hole, Refusal, listed
+from wildpoint.study.register import Member
+
+Message = dict[str, Any]
+BY_INVITATION = ("terms", "join")  # the others need a member's token
+
+
+def perform(store: Store, action: str, secret: str, body: bytes) -> Message:
+    try:
+        message = protocol.unpack(body)
+        with store.transaction():
+            member = register.find(store, secret, is_token=action not in BY_INVITATION)
+            if member is None:
+                raise unknown(action)
+            answer = ACTIONS[action](store, member, message)
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+        why = str(error)[:100] if type(error) is ValueError else "a field is missing or wrong"
+        raise Refusal(400, f"The request is malformed: {why}. Nothing was stored.") from None
+    if answer.pop("erased", False):
+        drop_cache(store.path, member.code)
+    return answer
+
+
+def unknown(action: str) -> Refusal:
+    what = "invitation" if action in BY_INVITATION else "computer"
+    return Refusal(401, f"The server does not know this {what}. Ask for a new invitation.")
+
+
+def _described(store: Store, member: Member) -> Message:
+    [(study_id,)] = store.query("SELECT id FROM study")
+    terms = asdict(register.terms_of(store, member.code))
+    del terms["sent"]
+    return terms | {"study_id": study_id, "now_ms": protocol.now_ms()}
+
+
+def _terms(store: Store, member: Member, message: Message) -> Message:
+    register.check_not_revoked(member)
+    return _described(store, member)
+
+
+def _join(store: Store, member: Member, message: Message) -> Message:
+    return {"from_ms": register.admit(store, member, message)}
+
+
+def _hello(store: Store, member: Member, message: Message) -> Message:
+    store.query(
+        "UPDATE study_invitations SET contact_ms = ? WHERE id = ?", protocol.now_ms(), member.id
+    )
+    return _described(store, member)
+
+
+def _cursors(store: Store, member: Member, message: Message) -> Message:
+    register.check_may_send(member)
+    uids = [*map(protocol.hex_id, listed(message["uids"], protocol.MAX_CURSORS, "sessions"))]
+    return {"cursors": receiving.cursors(store, member, uids)}
+
+
+def _upload(store: Store, member: Member, message: Message) -> Message:
+    register.check_may_send(member)
+    receiving.receive(store, member, read_pieces(message["pieces"]))
+    return {}
+
+
+def _forget(store: Store, member: Member, message: Message) -> Message:
+    holes = [*map(Hole.read, listed(message["holes"], protocol.MAX_HOLES, "periods"))]
+    before = store.query("SELECT total_changes()")
+    if not member.deleted_ms:
+        erasing.erase(store, member.code, member.computer, holes)
+    return {"erased": store.query("SELECT total_changes()") != before}
+
+
+def _leave(store: Store, member: Member, message: Message) -> Message:
+    now_ms = protocol.now_ms()
+    erases = protocol.typed(message["delete"], bool) and not member.deleted_ms
+    if erases:
+        # A revoked invitation may have reached the wrong person, who erases only what they sent.
+        whose = member.computer if member.revoked_ms else erasing.ANY_COMPUTER
+        erasing.erase(store, member.code, whose, [Hole(EVERYTHING, -MAX_MS, now_ms)])
+    store.query(
+        "UPDATE study_invitations SET left_ms = coalesce(left_ms, ?) WHERE id = ?",
+        *(now_ms, member.id),
+    )
+    return {"erased": erases}
+
+
+ACTIONS: dict[str, Callable[[Store, Member, Message], Message]] = {
+    "terms": _terms,
+    "join": _join,
+    "hello": _hello,
+    "cursors": _cursors,
+    "upload": _upload,
+    "forget": _forget,
+    "leave": _leave,
+}

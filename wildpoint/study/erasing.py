@@ -1,0 +1,180 @@
+"""Forgetting on the server: deleting rows at once, and scrubbing the file as uploads allow."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from wildpoint.recordings import upkeep
+from wildpoint.recordings.location import drop_cache
+from wildpoint.recordings.store import Store
+from wildpoint.study import protocol, register
+from wildpoint.study.pieces import stand_in_gap
+from wildpoint.study.protocol import DATED, EVERYTHING, MAX_MS, UNDATED, Hole
+
+ANY_COMPUTER = ""
+_JOURNAL = "erasures.jsonl"
+_REWRITE_S_PER_BYTE = 20 / 1e6  # about a thousand times as long as a rewrite takes
+_REWRITE_AT_LATEST_S = 86_400.0
+
+
+def erase(store: Store, code: str, computer: str, holes: Iterable[Hole]) -> None:
+    """Apply the holes that are new, in the caller's transaction. Call `drop_cache` after it.
+
+    They go into a journal outside the database too, so that restoring a backup cannot undo them.
+    """
+    new = [hole for hole in holes if _apply(store, code, computer, hole)]
+    if new:
+        path = register.folder_of(store) / _JOURNAL
+        with open(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as journal:
+            [(study_id,)] = store.query("SELECT id FROM study")
+            journal.write("\n" + json.dumps([study_id, code, computer, new]))
+            journal.flush()
+            os.fsync(journal.fileno())
+
+
+def replay(store: Store) -> None:
+    """Erase whatever the journal has and the database has not heard of."""
+    path = register.folder_of(store) / _JOURNAL
+    changed = set()
+    with store.transaction():
+        [(own_id,)] = store.query("SELECT id FROM study")
+        for line in path.read_bytes().splitlines() if path.exists() else []:
+            with suppress(ValueError):  # cut short by a crash, so it was never acknowledged
+                study_id, code, computer, holes = json.loads(line)
+                for hole in holes if study_id == own_id else []:
+                    if _apply(store, code, computer, Hole(*hole)):
+                        changed.add(code)
+    for code in changed:
+        drop_cache(store.path, code)
+
+
+def bar(store: Store, from_ms: float, to_ms: float, participant: str | None) -> None:
+    """For the researcher's own `forget`: participants must not send that period again."""
+    now_ms = protocol.now_ms()
+    holes = [Hole(DATED, max(from_ms, -MAX_MS), min(to_ms, now_ms))]
+    if from_ms == -to_ms == -math.inf:
+        holes.append(Hole(UNDATED, -MAX_MS, now_ms))
+    with store.transaction():
+        for (code,) in store.query("SELECT DISTINCT code FROM study_invitations"):
+            if participant in (None, code) and from_ms <= now_ms:
+                erase(store, code, ANY_COMPUTER, holes)
+
+
+def _apply(store: Store, code: str, computer: str, hole: Hole) -> bool:
+    if not store.query(
+        "INSERT OR IGNORE INTO study_holes VALUES (?, ?, ?, ?, ?) RETURNING 1",
+        *(code, hole.uid, computer, hole.from_ms, hole.to_ms),
+    ):
+        return False
+    before = store.query("SELECT total_changes()")
+    theirs = "code = ?1 AND ?2 IN ('', computer)"
+    if hole.uid == EVERYTHING:
+        _delete_all(store, code, computer, theirs)
+        store.query(
+            "UPDATE study_invitations SET deleted_ms = ?3, left_ms = coalesce(left_ms, ?3) "
+            f"WHERE {theirs} AND joined_ms IS NOT NULL AND deleted_ms IS NULL",
+            *(code, computer, hole.to_ms),
+        )
+    elif hole.uid == UNDATED:
+        select = f"SELECT uid FROM study_cursors WHERE {theirs} AND NOT has_calendar"
+        for (uid,) in store.query(select, code, computer):
+            _apply(store, code, computer, Hole(uid, -MAX_MS, MAX_MS))
+    else:
+        select = "SELECT rowid, session FROM study_cursors WHERE"
+        if hole.uid == DATED:
+            rows = store.query(f"{select} {theirs} AND has_calendar", code, computer)
+        else:
+            rows = store.query(f"{select} code = ? AND uid = ?", code, hole.uid)
+        with _keeping_study_rows(store, code):
+            for row_id, session_id in rows:
+                _erase_period(store, row_id, session_id, hole)
+    if store.query("SELECT total_changes()") != before:
+        store.query("UPDATE study SET unscrubbed = 1")
+    return True
+
+
+def _delete_all(store: Store, code: str, computer: str, theirs: str) -> None:
+    if computer == ANY_COMPUTER:
+        for table in ("sessions", "participants", "annotations"):
+            store.query(f"DELETE FROM {table} WHERE participant = ?", code)
+    with _keeping_study_rows(store, code):
+        store.query(
+            f"DELETE FROM sessions WHERE id IN (SELECT session FROM study_cursors WHERE {theirs})",
+            *(code, computer),
+        )
+    store.query(f"DELETE FROM study_cursors WHERE {theirs}", code, computer)
+
+
+def _erase_period(store: Store, row_id: int, session_id: int | None, hole: Hole) -> None:
+    _, from_ms, to_ms = hole
+    # Not even a cursor keeps the time of a forgotten event.
+    store.query(
+        "UPDATE study_cursors SET last_ms = ?3, n_at_last = 0 "
+        "WHERE rowid = ?1 AND last_ms BETWEEN ?2 AND ?3 AND n_at_last",
+        *(row_id, from_ms, to_ms),
+    )
+    if session_id is None:
+        return
+    before = store.query("SELECT total_changes()")
+    _, first_ms, _ = store.span(session_id)
+    period = (-math.inf, math.inf) if from_ms == -to_ms == -MAX_MS else (from_ms, to_ms)
+    erased = upkeep.forget_in_session(store, session_id, *period)
+    if erased and store.span(session_id)[0]:
+        store.add_notes(session_id, [stand_in_gap(from_ms, to_ms, first_ms)])
+    if store.query("SELECT total_changes()") != before:  # the notes that remain may come again
+        store.query(
+            "UPDATE study_cursors SET note_id = 0, note_digest = '' WHERE rowid = ?", row_id
+        )
+
+
+@contextmanager
+def _keeping_study_rows(store: Store, code: str) -> Iterator[None]:
+    """The researcher's attributes and annotations go with a last session, unless put back."""
+    rows = {
+        table: store.query(f"SELECT * FROM {table} WHERE participant = ?", code)
+        for table in ("participants", "annotations")
+    }
+    yield
+    if not store.query("SELECT 1 FROM sessions WHERE participant = ? LIMIT 1", code):
+        for table, kept in rows.items():
+            for row in kept:
+                marks = ", ".join("?" * len(row))
+                store.query(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", *row)
+
+
+class Scrubber:
+    """Gets deleted bytes out of the file, without ever waiting for an analysis that reads it.
+
+    Deleting overwrites the rows, and a checkpoint carries that into the file. Pages that were once
+    split can still hold stale copies, which only a rewrite removes. That holds up uploads, so the
+    larger the file, the longer it waits, however often it is asked for.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._rewritten_s = store, time.monotonic()
+        self._log_is_stale = True
+
+    def tend(self, *, stopping: bool = False) -> None:
+        store = self._store
+        [(unscrubbed,)] = store.query("SELECT unscrubbed FROM study")
+        if not (unscrubbed or self._log_is_stale):
+            return
+        self._log_is_stale = not self._empty_log()
+        wait_s = min(store.path.stat().st_size * _REWRITE_S_PER_BYTE, _REWRITE_AT_LATEST_S)
+        due = stopping or time.monotonic() - self._rewritten_s > wait_s
+        if unscrubbed and due and not self._log_is_stale:
+            self._rewritten_s = time.monotonic()  # even if it fails, as on a full disk
+            store.query("VACUUM")
+            store.query("UPDATE study SET unscrubbed = 0")
+            self._log_is_stale = not self._empty_log()
+
+    def _empty_log(self) -> bool:
+        [(timeout_ms,)] = self._store.query("PRAGMA busy_timeout")
+        self._store.query("PRAGMA busy_timeout = 20")
+        try:
+            return not self._store.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        finally:
+            self._store.query(f"PRAGMA busy_timeout = {timeout_ms}")

@@ -1,0 +1,177 @@
+"""What the researcher does to run a study: set its terms, invite people, and serve."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date, datetime, time
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from wildpoint.errors import WildpointError
+from wildpoint.recordings.store import PathLike, Store
+from wildpoint.study import erasing, invitation, protocol, register
+from wildpoint.study.terms import Terms
+
+_MAX_CONSENT = 50_000
+_MAX_LINE = 200
+
+
+@contextmanager
+def _needing_extra() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise WildpointError(
+            f"Running a study needs {error.name}. Install wildpoint with its `study` extra."
+        ) from error
+
+
+def set_terms(
+    db: PathLike | None = None,
+    *,
+    study: str | None = None,
+    contact: str | None = None,
+    consent_text: str | None = None,
+    ends: date | None = None,
+    no_end: bool = False,
+    task_every_days: int | None = None,
+) -> Terms:
+    """Change what is given, and return the terms. A changed text becomes a new version.
+
+    `ends` is the last day, or a moment, in local time. 0 days turns the reminder off.
+    """
+    changes: dict[str, object] = {}
+    for name, text in (("name", study), ("contact", contact)):
+        if text is not None:
+            if len(text) > _MAX_LINE or not text.isprintable() or (name, text) == ("name", ""):
+                raise WildpointError(f"The {name} must be a line of 1 to {_MAX_LINE} characters.")
+            changes[name] = text
+    if ends and no_end:
+        raise WildpointError("Give an end date or none, but not both.")
+    if ends and not 2000 <= ends.year < 2190:
+        raise WildpointError("The end date must be from the year 2000 to 2189.")
+    if ends:
+        last = ends if isinstance(ends, datetime) else datetime.combine(ends, time.max)
+        changes["ends_ms"] = int(last.timestamp() * 1000)
+    elif no_end:
+        changes["ends_ms"] = None
+    if task_every_days is not None:
+        if not 0 <= task_every_days <= 3650:
+            raise WildpointError("The reminder must be every 1 to 3650 days, or 0 for none.")
+        changes["task_every_days"] = task_every_days or None
+    if consent_text is not None:
+        consent_text = "\n".join(consent_text.expandtabs().strip().splitlines())
+        consent_text = re.sub(r"[^\S\n]", " ", consent_text)  # word processors have many spaces
+        if not 0 < len(consent_text) <= _MAX_CONSENT or "\0" in consent_text:
+            raise WildpointError(
+                f"The consent text must be plain text of 1 to {_MAX_CONSENT:,} characters."
+            )
+    with register.open_study(db, create=bool(changes or consent_text)) as store:
+        with store.transaction():
+            for name, value in changes.items():
+                store.query(f"UPDATE study SET {name} = ?", value)
+            if consent_text:
+                register.set_consent(store, consent_text)
+        return register.terms_of(store)
+
+
+def invite(
+    code: str,
+    url: str,
+    db: PathLike | None = None,
+    *,
+    cert: PathLike | None = None,
+    public_ca: bool = False,
+) -> str:
+    """A single-use invitation. Invite a code again for each further computer of that person.
+
+    It pins the certificate that `serve` uses, or else `cert`, that of a reverse proxy. With
+    `public_ca` it pins none, and participants' systems must trust the certificate's issuer.
+    """
+    with _needing_extra():
+        from wildpoint.study import certificates
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", code):
+        raise WildpointError(
+            "A code is up to 40 letters, digits, dots, dashes and underscores, such as P01."
+        )
+    if cert and public_ca:
+        raise WildpointError("Give --cert or --public-ca, but not both.")
+    url, secret = invitation.checked_url(url), secrets.token_hex(invitation.SECRET_BYTES)
+    with register.open_study(db, create=True) as store, store.transaction():
+        for (other,) in store.query(
+            "SELECT code FROM study_invitations WHERE code = ?1 COLLATE NOCASE AND code != ?1", code
+        ):
+            raise WildpointError(f"There is already a code {other}. Use that, or a different one.")
+        pin, is_served = "", not (cert or public_ca)
+        if not public_ca:
+            pinned = Path(cert) if cert else certificates.in_use(register.folder_of(store))
+            pin, public_ca = certificates.trust_in(pinned)
+        store.query(
+            "INSERT INTO study_invitations (code, secret_hash, pin, made_ms) VALUES (?, ?, ?, ?)",
+            *(code, register.hashed(secret), pin * (is_served and not public_ca)),
+            protocol.now_ms(),
+        )
+    return invitation.encode(invitation.Invitation(url, pin, public_ca, secret))
+
+
+def revoke(code: str, db: PathLike | None = None, *, number: int | None = None) -> int:
+    """End a code's invitations, or the one with that number. Their data stays. Returns how many."""
+    with register.open_study(db) as store:
+        revoked = store.query(
+            "UPDATE study_invitations SET revoked_ms = coalesce(revoked_ms, ?) "
+            "WHERE code = ? AND id = coalesce(?, id) RETURNING id",
+            *(protocol.now_ms(), code, number),
+        )
+    if not revoked:
+        raise WildpointError(f"{code!r} has no such invitation. See `wildpoint invitations`.")
+    return len(revoked)
+
+
+def serve(
+    db: PathLike | None = None,
+    port: int = 8443,
+    *,
+    host: str = "",
+    cert: PathLike | None = None,
+    key: PathLike | None = None,
+    announce: Callable[[str], None] = lambda message: None,
+) -> None:
+    """Collect uploads over TLS until SIGINT or SIGTERM. Port 0 takes a free one."""
+    with _needing_extra():
+        from wildpoint.study import certificates, server
+    if key and not cert:
+        raise WildpointError("--key needs its certificate. Give --cert too.")
+    with register.open_study(db, create=True) as store, _sole_server(store) as folder:
+        certificate = Path(cert) if cert else certificates.own_certificate(folder)
+        key_file = Path(key) if key else None
+        certificates.check_pair(certificate, key_file)
+        with server.listen(host, port) as listener:
+            certificates.note_in_use(folder, certificate)
+            erasing.replay(store)
+            [(n_stranded,)] = store.query(
+                "SELECT count(*) FROM study_invitations WHERE pin NOT IN ('', ?) "
+                "AND revoked_ms IS NULL AND left_ms IS NULL",
+                certificates.trust_in(certificate)[0],
+            )
+            if n_stranded:
+                announce(
+                    f"Warning: {n_stranded:,} invitations pin another certificate and cannot "
+                    "connect. Serve with that one again, or send new invitations."
+                )
+            where = f"{host or 'every address'}, port {listener.getsockname()[1]}"
+            announce(f"Collecting into {store.path} on {where}. Ctrl-C stops.")
+            with suppress(KeyboardInterrupt):
+                server.run(store, listener, certificate, key_file)
+
+
+@contextmanager
+def _sole_server(store: Store) -> Iterator[Path]:
+    folder = register.folder_of(store)
+    try:
+        lock = FileLock(folder / "server.lock", mode=0o600).acquire(timeout=1.0)
+    except Timeout:
+        raise WildpointError(f"{store.path}: is being served already. Stop that first.") from None
+    with lock:
+        yield folder

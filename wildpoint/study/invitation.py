@@ -1,0 +1,78 @@
+"""The one string that a participant needs: where the server is, how to know it, and a secret.
+
+It holds only letters and digits, so whatever a mail program adds can be thrown away.
+"""
+
+import base64
+import re
+import zlib
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from wildpoint.errors import WildpointError
+
+SECRET_BYTES = 16
+_PREFIX = "wp1"
+_PIN_BYTES = 32
+_HAS_PIN, _PUBLIC_CA = 1, 2
+_MAX_URL = 200
+_MAX_PASTED = 10_000
+
+
+@dataclass(frozen=True)
+class Invitation:
+    url: str
+    pin: str  # SHA-256 of the server's public key in hex, or empty
+    public_ca: bool  # any certificate for the host from an authority of the system's will do too
+    secret: str = field(repr=False)
+
+
+def checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.hostname and parts.hostname.encode("idna") and parts.port != 0
+    except ValueError:
+        usable = False
+    if not (usable and len(url) <= _MAX_URL and re.fullmatch(r"https://[\w.:\[\]/~-]+", url, re.A)):
+        raise WildpointError(
+            "The URL must be the https:// address at which participants reach the server, such "
+            "as https://study.example.org:8443."
+        )
+    return url.rstrip("/")
+
+
+def encode(invitation: Invitation) -> str:
+    flags = _HAS_PIN * bool(invitation.pin) | _PUBLIC_CA * invitation.public_ca
+    body = bytes([flags]) + bytes.fromhex(invitation.secret + invitation.pin)
+    body += invitation.url.encode()
+    body += zlib.crc32(body).to_bytes(4)
+    return _PREFIX + base64.b32encode(len(body).to_bytes(2) + body).decode().rstrip("=").lower()
+
+
+def decode(pasted: str) -> Invitation:
+    _, prefix, text = re.sub("[^a-z0-9]", "", pasted[:_MAX_PASTED].lower()).partition(_PREFIX)
+    if not prefix:
+        raise WildpointError(
+            f"That is not an invitation. Paste the long word that begins with {_PREFIX}."
+        )
+    try:
+        n_bytes = int.from_bytes(_from_base32(text[:4])[:2])
+        n_letters = -(-(2 + n_bytes) * 8 // 5)
+        if len(text) < n_letters:
+            raise WildpointError("The invitation is cut short. Copy all of it, with every line.")
+        raw = _from_base32(text[:n_letters])[2 : 2 + n_bytes]
+        body, checksum = raw[:-4], int.from_bytes(raw[-4:])
+        if not body or zlib.crc32(body) != checksum:
+            raise ValueError("wrong checksum")
+        pin_at = 1 + SECRET_BYTES
+        url_at = pin_at + _PIN_BYTES * bool(body[0] & _HAS_PIN)
+        url, pin, secret = body[url_at:].decode(), body[pin_at:url_at].hex(), body[1:pin_at].hex()
+    except ValueError:
+        raise WildpointError(
+            "The invitation is damaged or cut short. Copy all of it again, unchanged."
+        ) from None
+    return Invitation(checked_url(url), pin, bool(body[0] & _PUBLIC_CA), secret)
+
+
+def _from_base32(text: str) -> bytes:
+    return base64.b32decode(text.upper() + "A" * (-len(text) % 8))

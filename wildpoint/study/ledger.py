@@ -1,0 +1,96 @@
+"""The participant's record of the studies that a database has joined.
+
+It holds tokens, so it is a file of its own that only its owner can read. `status` and the resident
+agent read it: nothing here may load NumPy or network code.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from wildpoint.errors import WildpointError
+from wildpoint.study.private import write_private
+from wildpoint.study.protocol import MAX_MS, Hole
+from wildpoint.study.terms import Terms
+
+JOINING, MEMBER, LEFT = "joining", "member", "left"
+
+
+@dataclass
+class Link:
+    """One use of an invitation. It outlasts `leave`, so that `forget` still reaches the server."""
+
+    invitation: str = field(repr=False)
+    token: str = field(repr=False)
+    computer: str  # a random name, which stays when a new invitation replaces this link
+    study_id: str
+    participant: str  # the local label
+    terms: Terms
+    state: str = JOINING
+    joined_ms: float = 0.0
+    from_ms: float = -MAX_MS  # nothing earlier is sent; the lowest value means the past too
+    agreed_end_ms: float = MAX_MS
+    # Sessions that at the consent already held later times, by a wrong clock, and their ends.
+    stored_ahead_ms: dict[str, float] = field(default_factory=dict)
+    holes: list[Hole] = field(default_factory=list)  # the server has confirmed these
+    waiting_holes: list[Hole] = field(default_factory=list)
+    waiting_leave: str = ""  # "keep" or "delete", until the server has heard
+    last_upload_ms: float | None = None
+    problem: str = ""
+
+    def includes_past(self) -> bool:
+        return self.from_ms == -MAX_MS
+
+    def is_of(self, participant: str | None) -> bool:
+        """Whether it has joined, for this local participant or, given None, for any."""
+        return self.state != JOINING and participant in (None, self.participant)
+
+    def is_waiting(self) -> bool:
+        return bool(self.waiting_holes or self.waiting_leave)
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "study.json"
+
+    def links(self) -> list[Link]:
+        try:
+            return [_link(saved) for saved in json.loads(self.path.read_bytes())["links"]]
+        except FileNotFoundError:
+            return []
+        except (ValueError, TypeError, KeyError):
+            raise WildpointError(
+                f"{self.path}: the file is damaged. Delete it, and ask for a new invitation."
+            ) from None
+
+    def current(self) -> Link | None:
+        return next((link for link in self.links() if link.state == MEMBER), None)
+
+    def lock(self, name: str) -> FileLock:
+        return FileLock(self.path.with_name(f"{name}.lock"), mode=0o600)
+
+    @contextmanager
+    def editing(self) -> Iterator[list[Link]]:
+        """Changes to the list are on the disk when the block ends."""
+        with self.lock("study"):
+            links = self.links()
+            yield links
+            write_private(self.path, json.dumps({"links": [*map(asdict, links)]}).encode())
+
+    @contextmanager
+    def editing_link(self, link: Link) -> Iterator[Link]:
+        """The link as it is saved now. If it has gone meanwhile, changes go nowhere."""
+        with self.editing() as links:
+            yield next((saved for saved in links if saved.token == link.token), link)
+
+
+def _link(saved: dict[str, Any]) -> Link:
+    terms = Terms(**saved["terms"] | {"sent": tuple(saved["terms"]["sent"])})
+    holes = {name: [Hole(*hole) for hole in saved[name]] for name in ("holes", "waiting_holes")}
+    fields: dict[str, Any] = {**saved, **holes, "terms": terms}
+    return Link(**fields)

@@ -1,0 +1,203 @@
+"""What of the participant's store may be sent, and has not been yet.
+
+No read transaction stays open between two pieces, so a slow network never holds up `forget`.
+"""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wildpoint.recordings.events import Events, Note, Session
+from wildpoint.recordings.store import Store
+from wildpoint.recordings.upkeep import gap_note
+from wildpoint.study import protocol, vetting
+from wildpoint.study.ledger import Link
+from wildpoint.study.pieces import NO_EVENTS, Piece, outside_holes
+from wildpoint.study.protocol import DATED, MAX_MS, UNDATED, Cursor, Hole
+
+_NOTE_BYTES = 1 << 17  # in a piece, and again in a request; events take the rest of the limit
+
+
+class Offer(NamedTuple):
+    """A local session, and the period of it that the consent covers."""
+
+    id: int
+    uid: str
+    session: Session
+    from_ms: float
+    to_ms: float
+    first_ms: float  # of its events; NaN if it has none
+    last_ms: float
+
+
+def offers(store: Store, link: Link) -> list[Offer]:
+    """Tasks' notes come first: without them, a task's movements would pass for everyday use."""
+    found = []
+    with store.transaction(write=False):
+        uids = dict(store.query("SELECT id, uid FROM sessions"))
+        for at, session in store.sessions(link.participant).items():
+            _, first_ms, last_ms = store.span(at)
+            from_ms = max(link.from_ms, link.stored_ahead_ms.get(uids[at], -MAX_MS))
+            to_ms = (link.terms.ends_ms or MAX_MS) if session.has_calendar else MAX_MS
+            noted = "SELECT 1 FROM notes WHERE session = ? AND start_ms >= ? LIMIT 1"
+            if link.includes_past() or (
+                session.has_calendar and (last_ms >= from_ms or store.query(noted, at, from_ms))
+            ):
+                found.append(Offer(at, uids[at], session, from_ms, to_ms, first_ms, last_ms))
+    return sorted(found, key=lambda offer: not math.isnan(offer.first_ms))
+
+
+def holes_for(store: Store, link: Link, from_ms: float, to_ms: float) -> list[Hole]:
+    """What to tell the server of a period that is about to be forgotten.
+
+    A hole ends now at the latest, so that it bars nothing that is still to be recorded.
+    """
+    now_ms, everything = protocol.now_ms(), from_ms == -to_ms == -math.inf
+    start_ms = max(from_ms, link.from_ms)
+    holes = [Hole(DATED, start_ms, min(to_ms, now_ms))]
+    if everything and link.includes_past():
+        holes.append(Hole(UNDATED, -MAX_MS, now_ms))
+    # Named too, since a copy of this database may have sent them from another computer.
+    for offer in offers(store, link):
+        if everything:
+            holes.append(Hole(offer.uid, -MAX_MS, MAX_MS))
+        elif offer.session.has_calendar and not (
+            offer.last_ms < start_ms or offer.first_ms > to_ms
+        ):
+            end_ms = offer.last_ms if offer.last_ms > now_ms else now_ms
+            holes.append(Hole(offer.uid, start_ms, min(to_ms, end_ms)))
+    return [hole for hole in holes if hole.from_ms <= hole.to_ms]
+
+
+class Outbox:
+    """`held_back` counts, by reason, what the consent covers but the server would refuse."""
+
+    def __init__(self, store: Store, link: Link, server_ms: float) -> None:
+        self.held_back: Counter[str] = Counter()
+        self._store, self._link = store, link
+        self._latest_ms = server_ms + protocol.AHEAD_MS
+
+    def pieces(self, offer: Offer, cursor: Cursor) -> Iterator[Piece]:
+        """Notes go first, so that the server never measures events without their gaps."""
+        labels = offer.session._replace(participant=self._link.terms.code)
+        if offer.first_ms < offer.from_ms:  # its label tells when it began
+            labels = labels._replace(label=f"joined-{offer.uid[:6]}")
+        session = Session._make([*map(vetting.plain_label, labels[:4]), labels.has_calendar])
+        mine = (offer.uid, DATED) if session.has_calendar else (offer.uid,)
+        holes_ms = [hole[1:] for hole in self._link.holes if hole.uid in mine]
+        for notes, last_note in self._notes(offer, cursor):
+            piece = Piece(offer.uid, session, NO_EVENTS, notes, cursor, last_note)
+            yield outside_holes(piece, holes_ms)
+            cursor = piece.cursor()
+        for events in self._events(offer, cursor):
+            piece = outside_holes(
+                Piece(offer.uid, session, events, [], cursor, cursor[2:]), holes_ms
+            )
+            yield piece
+            cursor = piece.cursor()
+
+    def _notes(self, offer: Offer, cursor: Cursor) -> Iterator[tuple[list[Note], tuple[int, str]]]:
+        """If the cursor's note is no longer ours, all go again; the server skips repeats."""
+        select = "SELECT id, start_ms, end_ms, kind, body FROM notes WHERE session = ? AND id"
+        last = self._store.query(f"{select} = ?", offer.id, cursor.note_id)
+        after_id = cursor.note_id if last and _digest(last[0], offer) == cursor.note_digest else 0
+        notes = [] if after_id else self._opening(offer)
+        while rows := self._store.query(f"{select} > ? ORDER BY id LIMIT 1000", offer.id, after_id):
+            n_bytes = 0
+            for row in rows:
+                if note := _within(Note._make([*row[1:4], json.loads(row[4])]), offer):
+                    try:
+                        notes.append(vetting.plain_note(note))
+                    except ValueError as error:
+                        self.held_back[f"notes, since {error}"] += 1
+                if (n_bytes := n_bytes + len(row[4])) > _NOTE_BYTES:
+                    break
+            after_id = row[0]
+            yield notes, (after_id, _digest(row, offer))
+            notes = []
+        if notes and not cursor.note_digest:
+            yield notes, (0, _digest((), offer))
+
+    def _opening(self, offer: Offer) -> list[Note]:
+        """For a session that the consent cuts in two: the cut, and the time zone at that moment."""
+        at_ms = offer.from_ms
+        if not offer.first_ms < at_ms <= min(offer.last_ms, offer.to_ms):
+            return []
+        zones = [
+            Note(at_ms, at_ms, "setup", {"utc_offset_min": note.body["utc_offset_min"]})
+            for note in self._store.notes(offer.id, "setup")
+            if note.start_ms < at_ms and "utc_offset_min" in note.body
+        ]
+        return [gap_note(at_ms, at_ms + 100, "cut movement"), *zones[-1:]]
+
+    def _events(self, offer: Offer, cursor: Cursor) -> Iterator[Events]:
+        at_ms, n_sent = cursor[:2] if cursor.last_ms >= offer.from_ms else (offer.from_ms, 0)
+        dated = offer.session.has_calendar
+        while at_ms <= offer.last_ms and len(events := self._read(offer.id, at_ms, n_sent)):
+            wanted = events[events.t_ms <= offer.to_ms]
+            due = wanted[wanted.t_ms <= self._latest_ms] if dated else wanted
+            if len(due) < len(wanted):
+                self.held_back["sessions, which are dated in the future: check the clock"] += 1
+            try:
+                if len(due):
+                    yield vetting.plain_events(due, dated)
+            except ValueError as error:
+                self.held_back[f"sessions, in which {error}"] += 1
+                return
+            if len(due) < len(events):
+                return
+            end_ms = float(due.t_ms[-1])
+            at_ms, n_sent = end_ms, n_sent * (end_ms == at_ms) + int((due.t_ms == end_ms).sum())
+
+    def _read(self, session_id: int, at_ms: float, n_sent: int) -> Events:
+        """A request's worth of the events from `at_ms` on, less the first `n_sent` at that time."""
+        parts: list[Events] = []
+        n_read = 0
+        with self._store.transaction(write=False):
+            [(first_seq,)] = self._store.query(
+                "SELECT min(first_seq) FROM chunks WHERE session = ? AND end_ms >= ?",
+                *(session_id, at_ms),
+            )
+            for _, chunk in [] if first_seq is None else self._store.chunks(session_id, first_seq):
+                start, stop = np.searchsorted(chunk.t_ms, [at_ms, math.nextafter(at_ms, math.inf)])
+                skipped = min(n_sent, int(stop - start))
+                n_sent -= skipped
+                parts.append(chunk[start + skipped :])
+                if (n_read := n_read + len(parts[-1])) >= protocol.MAX_EVENTS:
+                    break
+        return Events.concatenate(parts)[: protocol.MAX_EVENTS]
+
+
+def _digest(row: tuple[object, ...], offer: Offer) -> str:
+    """It covers the period too, because a later end lets more of the old notes through."""
+    return hashlib.sha256(repr((row, offer.from_ms, offer.to_ms)).encode()).hexdigest()[:8]
+
+
+def _within(note: Note, offer: Offer) -> Note | None:
+    """Gaps and a task's time on the screen are cut to the period. Other notes must lie in it."""
+    start_ms, end_ms = max(note.start_ms, offer.from_ms), min(note.end_ms, offer.to_ms)
+    can_be_cut = note.kind == "gap" or (note.kind == "task" and "visit" in note.body)
+    if (start_ms, end_ms) == note[:2] or (can_be_cut and start_ms <= end_ms):
+        return note._replace(start_ms=start_ms, end_ms=end_ms)
+    return None
+
+
+def batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    """Group pieces into requests that keep to the limits."""
+    limits = (protocol.MAX_PIECES, protocol.MAX_EVENTS, protocol.MAX_NOTES, _NOTE_BYTES)
+    batch: list[Piece] = []
+    used = np.zeros(len(limits))
+    for piece in pieces:
+        size = (1, len(piece.events), len(piece.notes), len(json.dumps(piece.notes)))
+        if batch and (used + size > limits).any():
+            yield batch
+            batch, used = [], np.zeros(len(limits))
+        batch.append(piece)
+        used += size
+    if batch:
+        yield batch

@@ -1,0 +1,110 @@
+"""A piece of a session as it travels: the events and notes that follow a cursor."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wildpoint.recordings import chunks
+from wildpoint.recordings.events import CONTEXTS, Events, Note, Session
+from wildpoint.recordings.segmentation import overlaps
+from wildpoint.recordings.upkeep import hole_note, is_erased_with
+from wildpoint.study import protocol, vetting
+from wildpoint.study.protocol import Cursor, count, hex_id, listed, typed
+
+NO_EVENTS = Events.from_rows([])
+
+
+class Piece(NamedTuple):
+    uid: str
+    session: Session
+    events: Events
+    notes: list[Note]
+    after: Cursor  # the server takes the piece only if this is exactly where it stands
+    last_note: tuple[int, str]  # the id and digest that the cursor has afterwards
+
+    def cursor(self) -> Cursor:
+        """Where the session stands once this piece is stored."""
+        last_ms, n_at_last = self.after[:2]
+        if len(self.events):
+            end_ms = float(self.events.t_ms[-1])
+            n_before = n_at_last if end_ms == last_ms else 0
+            last_ms, n_at_last = end_ms, n_before + int((self.events.t_ms == end_ms).sum())
+        return Cursor(last_ms, n_at_last, *self.last_note)
+
+
+def write_piece(piece: Piece) -> dict[str, Any]:
+    packed = chunks.pack(piece.events) if len(piece.events) else b""
+    return {
+        "uid": piece.uid,
+        **piece.session._asdict(),
+        "n": len(piece.events),
+        "events": base64.b64encode(packed).decode(),
+        "notes": piece.notes,
+        "after": piece.after,
+        "last_note": piece.last_note,
+    }
+
+
+def read_pieces(given: Any) -> list[Piece]:
+    """Check sizes first, so that nothing large is unpacked."""
+    pieces = [typed(one, dict) for one in listed(given, protocol.MAX_PIECES, "sessions")]
+    if sum(count(one["n"]) for one in pieces) > protocol.MAX_EVENTS:
+        raise protocol.too_large(f"{protocol.MAX_EVENTS:,} events")
+    if sum(len(typed(one["notes"], list)) for one in pieces) > protocol.MAX_NOTES:
+        raise protocol.too_large(f"{protocol.MAX_NOTES:,} notes")
+    return [_read_piece(one) for one in pieces]
+
+
+def _read_piece(given: dict[str, Any]) -> Piece:
+    labels = [typed(given[name], str) for name in Session._fields[:4]]
+    session = Session._make([*labels, typed(given["has_calendar"], bool)])
+    if labels != [vetting.plain_label(label) for label in labels] or not session.label:
+        raise ValueError("a label is empty, too long or not plain text")
+    if session.context not in CONTEXTS:
+        raise ValueError("a context is unknown")
+    events = NO_EVENTS
+    if n := given["n"]:
+        packed = base64.b64decode(typed(given["events"], str), validate=True)
+        events = chunks.unpack(packed, n, max_bytes=26 * n + 2048)
+        if vetting.plain_events(events, session.has_calendar).button_names != events.button_names:
+            raise ValueError("a button's name is unknown")
+    notes = [Note(*typed(note, list)) for note in given["notes"]]
+    if notes != [vetting.plain_note(note) for note in notes]:
+        raise ValueError("a note has an unknown field, or text that is not plain")
+    after = Cursor.read(given["after"])
+    if n and events.t_ms[0] < after.last_ms:
+        raise ValueError("the time runs backwards")
+    last_note = Cursor.read([0, 0, *typed(given["last_note"], list)])[2:]
+    return Piece(hex_id(given["uid"]), session, events, notes, after, last_note)
+
+
+def stand_in_gap(from_ms: float, to_ms: float, first_ms: float) -> Note:
+    """Marks a hole until the note that `forget` wrote on the participant's computer arrives."""
+    start_ms = max(from_ms, first_ms // protocol.DAY_MS * protocol.DAY_MS)
+    note = hole_note(start_ms, min(to_ms, protocol.MAX_MS - protocol.DAY_MS))
+    return note._replace(body=note.body | {"by_study": True})
+
+
+def outside_holes(piece: Piece, holes_ms: Sequence[tuple[float, float]]) -> Piece:
+    """Without what was forgotten, which a database restored from a copy holds again."""
+    if not holes_ms:
+        return piece
+    if (-protocol.MAX_MS, protocol.MAX_MS) in holes_ms:
+        return piece._replace(events=NO_EVENTS, notes=[])
+    t_ms = piece.events.t_ms
+    # `forget` moves a period's last setup to its end, for the events that follow.
+    notes = [
+        note
+        for note in piece.notes
+        if not any(
+            is_erased_with(note, *hole) and (note.kind, note.start_ms) != ("setup", hole[1])
+            for hole in holes_ms
+        )
+    ]
+    for from_ms, to_ms in holes_ms:
+        first = np.searchsorted(t_ms, from_ms)
+        if first < len(t_ms) and t_ms[first] <= to_ms:
+            notes.append(stand_in_gap(from_ms, to_ms, float(t_ms[first])))
+    return piece._replace(events=piece.events[~overlaps(t_ms, t_ms, holes_ms)], notes=notes)

@@ -1,0 +1,66 @@
+"""How much each caller may ask of the server.
+
+A known caller is counted by their secret, never by their address, so a flood from behind the same
+proxy or campus gateway costs the others nothing.
+"""
+
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from wildpoint.study.protocol import Refusal
+
+_MAX_KEYS = 10_000
+_MAX_HELD_BYTES = 64 << 20
+_MAX_AT_ONCE = 2  # an upload, and a `forget` or `leave` beside it
+
+
+class Buckets:
+    """A token bucket per key: `burst` at once, refilled at `per_s`."""
+
+    def __init__(self, burst: float, per_s: float) -> None:
+        self._burst, self._per_s = burst, per_s
+        self._levels: dict[Hashable, tuple[float, float]] = {}
+
+    def take(self, key: Hashable, amount: float = 1.0) -> float:
+        """The seconds to wait; 0 if the amount was there, and is now taken."""
+        now_s = time.monotonic()
+        level, at_s = self._levels.pop(key, (self._burst, now_s))
+        level = min(self._burst, level + (now_s - at_s) * self._per_s)
+        self._levels[key] = (level - amount if level >= amount else level, now_s)
+        if len(self._levels) > _MAX_KEYS:
+            del self._levels[next(iter(self._levels))]  # the longest unseen
+        return max(amount - level, 0.0) / self._per_s
+
+
+class Gate:
+    """For use from one thread."""
+
+    def __init__(self) -> None:
+        self._strangers = Buckets(20, 0.2)
+        self._requests = Buckets(200, 2.0)
+        self._bytes = Buckets(256 << 20, (256 << 20) / 86_400)
+        self._at_once: dict[Hashable, int] = {}
+        self._held_bytes = 0
+
+    def count_stranger(self, address: str) -> None:
+        if self._strangers.take(address):
+            raise Refusal(429, "Too many unknown invitations or tokens from your address.")
+
+    @contextmanager
+    def admitting(self, caller: Hashable, n_bytes: int, *, stores: bool) -> Iterator[None]:
+        """Holds room for a body of `n_bytes`. Only what `stores` counts towards a day's bytes."""
+        wait_s = 1.0 if self._at_once.get(caller, 0) >= _MAX_AT_ONCE else 0.0
+        if wait_s := wait_s or self._requests.take(caller):
+            raise Refusal(429, "Too many requests. Wait a little, then try again.", wait_s)
+        if self._held_bytes + n_bytes > _MAX_HELD_BYTES:
+            raise Refusal(503, "The server is busy. Try again later.", 2.0)
+        if wait_s := self._bytes.take(caller, n_bytes * stores):
+            raise Refusal(429, "Too much data for one day. The rest can follow later.", wait_s)
+        self._at_once[caller] = self._at_once.get(caller, 0) + 1
+        self._held_bytes += n_bytes
+        try:
+            yield
+        finally:
+            self._at_once[caller] -= 1
+            self._held_bytes -= n_bytes

@@ -1,0 +1,150 @@
+"""Storing uploaded pieces: under the sender's code, within their consent, and each event once."""
+
+import json
+
+import numpy as np
+
+from wildpoint.recordings.events import Events, Note
+from wildpoint.recordings.repeats import Timeline
+from wildpoint.recordings.store import Store
+from wildpoint.recordings.upkeep import merge_chunks
+from wildpoint.study import protocol, register
+from wildpoint.study.pieces import Piece, outside_holes
+from wildpoint.study.protocol import DATED, MAX_MS, Cursor, Refusal
+from wildpoint.study.register import Member
+
+_CURSOR = "last_ms, n_at_last, note_id, note_digest"
+_ITS_ROW = "code = ? AND uid = ? AND from_ms = ?"
+
+
+def cursors(store: Store, member: Member, uids: list[str]) -> dict[str, Cursor]:
+    rows = store.query(
+        f"SELECT uid, {_CURSOR} FROM study_cursors WHERE code = ? AND from_ms = ? "
+        "AND uid IN (SELECT value FROM json_each(?))",
+        *(member.code, member.from_ms, json.dumps(uids)),
+    )
+    return {uid: Cursor(*cursor) for uid, *cursor in rows}
+
+
+def receive(store: Store, member: Member, pieces: list[Piece]) -> None:
+    """The caller's transaction makes it all or nothing."""
+    ends_ms = register.terms_of(store).ends_ms or MAX_MS
+    for piece in pieces:
+        _check_allowed(member, piece, ends_ms)
+        _store_piece(store, member, piece)
+
+
+def _check_allowed(member: Member, piece: Piece, ends_ms: float) -> None:
+    if piece.session.participant != member.code:
+        raise Refusal(403, "The data is under another person's code. You can send only your own.")
+    if not piece.session.has_calendar:
+        if member.from_ms > -MAX_MS:
+            raise Refusal(403, "Undated data needs a consent that includes the past.")
+        return
+    events_ms = [*piece.events.t_ms[:1], *piece.events.t_ms[-1:]]
+    times_ms = [*events_ms, *(t_ms for note in piece.notes for t_ms in note[:2])]
+    if min(times_ms, default=MAX_MS) < member.from_ms:
+        raise Refusal(403, "The data is from before the consent, which does not include the past.")
+    if max([*events_ms, *(note.start_ms for note in piece.notes)], default=0) > ends_ms:
+        raise Refusal(409, "The data is from after the end of the study.")
+    if max(events_ms, default=0) > protocol.now_ms() + protocol.AHEAD_MS:
+        raise Refusal(403, "The data is dated in the future. Check the computer's clock.")
+
+
+def _store_piece(store: Store, member: Member, piece: Piece) -> None:
+    key, dated = (member.code, piece.uid, member.from_ms), piece.session.has_calendar
+    store.query(
+        "INSERT OR IGNORE INTO study_cursors VALUES (?, ?, ?, ?, ?, NULL, ?, ?, ?, ?)",
+        *(*key, member.computer, dated, *Cursor()),
+    )
+    [(session_id, first_sender, was_dated, *cursor)] = store.query(
+        f"SELECT session, computer, has_calendar, {_CURSOR} FROM study_cursors WHERE {_ITS_ROW}",
+        *key,
+    )
+    if Cursor(*cursor) != piece.after:
+        raise Refusal(409, "The upload does not continue what the server has. Upload again.")
+    if was_dated != dated:
+        raise ValueError("a session has changed its calendar")
+    holes_ms = store.query(
+        "SELECT from_ms, to_ms FROM study_holes WHERE code = ? AND uid = ? UNION "
+        "SELECT from_ms, to_ms FROM study_holes WHERE code = ?1 AND uid = ? AND ? "
+        "AND computer IN ('', ?, ?)",
+        *(member.code, piece.uid, DATED, dated, member.computer, first_sender),
+    )
+    kept = outside_holes(piece, holes_ms)
+    events = _unrepeated(store, member, kept, session_id)
+    notes = _new_notes(store, member, kept, session_id)
+    if len(events) or notes:
+        session_id = session_id or _add_session(store, piece)
+        for note in filter(_marks_hole, notes):
+            store.query(
+                "DELETE FROM notes WHERE session = ? AND kind = 'gap' AND end_ms >= ? "
+                "AND start_ms <= ? AND json_extract(body, '$.by_study')",
+                *(session_id, *note[:2]),
+            )
+        store.add_notes(session_id, notes)
+    if len(events):
+        store.append(session_id, events)
+        merge_chunks(store, session_id)
+    store.query(
+        f"UPDATE study_cursors SET (session, {_CURSOR}) = (?, ?, ?, ?, ?) WHERE {_ITS_ROW}",
+        *(session_id, *piece.cursor(), *key),
+    )
+
+
+def _marks_hole(note: Note) -> bool:
+    return note.kind == "gap" and note.body == {"reason": "forgotten"}
+
+
+def _add_session(store: Store, piece: Piece) -> int:
+    """Two computers can use one label, and analyses tell sessions apart by it."""
+    who, label, number = *piece.session[:2], 1
+    while store.query("SELECT 1 FROM sessions WHERE participant = ? AND label = ?", who, label):
+        number += 1
+        label = f"{piece.session.label} ({number})"
+    return store.add_session(piece.session._replace(label=label))
+
+
+def _unrepeated(store: Store, member: Member, piece: Piece, session_id: int | None) -> Events:
+    """One log can come twice under two uids: imported on two computers, or again after a restore.
+
+    Look-alikes under other labels from the same computer were judged real when it imported them.
+    """
+    events = piece.events
+    if not len(events):
+        return events
+    others = store.query(
+        "SELECT id FROM sessions LEFT JOIN study_cursors AS sent ON sent.session = id "
+        "WHERE participant = ?1 AND id IS NOT ?2 AND sessions.has_calendar = ?3 AND (label = ?4 "
+        "OR sent.uid = ?5 OR ?3 AND computer IS NOT ?6) AND EXISTS (SELECT 1 FROM chunks "
+        "WHERE chunks.session = id AND end_ms >= ?7 AND start_ms <= ?8)",
+        *(member.code, session_id, piece.session.has_calendar, piece.session.label, piece.uid),
+        *(member.computer, *events.t_ms[[0, -1]].tolist()),
+    )
+    repeats = Timeline(store, {at: store.span(at) for (at,) in others}).repeats(events)
+    return events[~np.logical_or.reduce(list(repeats.values()))] if repeats else events
+
+
+def _new_notes(store: Store, member: Member, piece: Piece, session_id: int | None) -> list[Note]:
+    """A session that was sent under two consents is stored in two parts, which share its notes."""
+    if not piece.notes:
+        return []
+    parts = store.query(
+        "SELECT session FROM study_cursors WHERE code = ? AND uid = ? AND session IS NOT NULL",
+        *(member.code, piece.uid),
+    )
+    new: dict[str, Note] = {}
+    for note in piece.notes:
+        stored = (
+            json.loads(body)
+            for (at,) in parts
+            if at == session_id or note.kind != "setup"
+            for (body,) in store.query(
+                "SELECT body FROM notes WHERE session = ? AND kind = ? AND start_ms = ? "
+                "AND end_ms = ?",
+                *(at, note.kind, *note[:2]),
+            )
+        )
+        if note.body not in stored:
+            new[repr(note)] = note
+    return list(new.values())

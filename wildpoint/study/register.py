@@ -1,0 +1,211 @@
+"""The server's own tables: the study's terms, its invitations, and who has agreed to what.
+
+They lie beside the recordings, so one transaction covers both and one backup holds both. Releases
+that know nothing of them read the file as before. Secrets are kept only as hashes.
+"""
+
+import hashlib
+import secrets
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wildpoint.errors import WildpointError
+from wildpoint.recordings.store import PathLike, Store
+from wildpoint.study import protocol
+from wildpoint.study.protocol import EVERYTHING, MAX_MS, Refusal
+from wildpoint.study.terms import DEFAULT_CONSENT, Terms
+
+_TABLES = (
+    """CREATE TABLE study (
+        id TEXT NOT NULL,
+        name TEXT NOT NULL DEFAULT 'Pointing study',
+        contact TEXT NOT NULL DEFAULT '',
+        ends_ms REAL,
+        task_every_days INTEGER,
+        unscrubbed INTEGER NOT NULL DEFAULT 0
+    )""",
+    """CREATE TABLE study_texts (
+        number INTEGER PRIMARY KEY,
+        version TEXT NOT NULL UNIQUE,
+        made_ms REAL NOT NULL,
+        text TEXT NOT NULL
+    )""",
+    """CREATE TABLE study_invitations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        code TEXT NOT NULL,
+        secret_hash TEXT NOT NULL UNIQUE,
+        pin TEXT NOT NULL,
+        made_ms REAL NOT NULL,
+        revoked_ms REAL,
+        token_hash TEXT UNIQUE,
+        computer TEXT,
+        from_ms REAL,
+        joined_ms REAL,
+        contact_ms REAL,
+        left_ms REAL,
+        deleted_ms REAL
+    )""",
+    """CREATE TABLE study_consents (
+        invitation INTEGER NOT NULL REFERENCES study_invitations,
+        version TEXT NOT NULL REFERENCES study_texts (version),
+        agreed_ms REAL NOT NULL,
+        from_ms REAL NOT NULL,
+        UNIQUE (invitation, version, from_ms)
+    )""",
+    # A row outlives its session, so that what was deleted is not sent again.
+    """CREATE TABLE study_cursors (
+        code TEXT NOT NULL,
+        uid TEXT NOT NULL,
+        from_ms REAL NOT NULL,
+        computer TEXT NOT NULL,
+        has_calendar INTEGER NOT NULL,
+        session INTEGER UNIQUE REFERENCES sessions ON DELETE SET NULL,
+        last_ms REAL NOT NULL,
+        n_at_last INTEGER NOT NULL,
+        note_id INTEGER NOT NULL,
+        note_digest TEXT NOT NULL,
+        PRIMARY KEY (code, uid, from_ms)
+    )""",
+    """CREATE TABLE study_holes (
+        code TEXT NOT NULL,
+        uid TEXT NOT NULL,
+        computer TEXT NOT NULL,
+        from_ms REAL NOT NULL,
+        to_ms REAL NOT NULL,
+        PRIMARY KEY (code, uid, computer, from_ms, to_ms)
+    )""",
+)
+
+
+class Member(NamedTuple):
+    """An invitation, and the computer that has used it, if any."""
+
+    id: int
+    code: str
+    computer: str
+    from_ms: float
+    token_hash: str | None
+    revoked_ms: float | None
+    left_ms: float | None
+    deleted_ms: float | None
+
+
+def is_study(store: Store) -> bool:
+    return bool(store.query("SELECT 1 FROM sqlite_master WHERE name = 'study_invitations'"))
+
+
+def open_study(db: PathLike | None, *, create: bool = False) -> Store:
+    store = Store(db, create=create)
+    try:
+        store.query("PRAGMA synchronous = FULL")  # an answer is a promise, even across a power cut
+        store.query("PRAGMA fullfsync = ON")
+        if create and not is_study(store):
+            with store.transaction():
+                if not is_study(store):  # another process may have been faster
+                    for statement in _TABLES:
+                        store.query(statement)
+                    store.query("INSERT INTO study (id) VALUES (?)", secrets.token_hex(16))
+                    set_consent(store, DEFAULT_CONSENT)
+        if not is_study(store):
+            raise WildpointError(
+                f"{store.path}: holds no study. Begin one with `wildpoint invite`, or check --db."
+            )
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def folder_of(store: Store) -> Path:
+    """For what must not be in the database: the private key, and the journal of erasures."""
+    path = store.path.resolve()
+    folder = path.with_name(f"{path.name}.study")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def hashed(secret: str) -> str:
+    """Secrets are 128 random bits, so a plain hash cannot be searched."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def set_consent(store: Store, text: str) -> None:
+    """The digest keeps a version unique even if a restored backup gives a number out again."""
+    latest = store.query("SELECT number, text FROM study_texts ORDER BY number DESC LIMIT 1")
+    number, before = latest[0] if latest else (0, None)
+    if text != before:
+        row = (number + 1, f"v{number + 1}-{hashed(text)[:6]}", protocol.now_ms(), text)
+        store.query("INSERT INTO study_texts VALUES (?, ?, ?, ?)", *row)
+
+
+def terms_of(store: Store, code: str = "") -> Terms:
+    [(name, text, version, *rest)] = store.query(
+        "SELECT name, text, version, contact, ends_ms, task_every_days FROM study, study_texts "
+        "ORDER BY number DESC LIMIT 1"
+    )
+    return Terms(name, code, text, version, *rest)
+
+
+def find(store: Store, secret: str, *, is_token: bool) -> Member | None:
+    rows = store.query(
+        f"SELECT {', '.join(Member._fields)} FROM study_invitations "
+        f"WHERE {'token_hash' if is_token else 'secret_hash'} = ?",
+        hashed(secret),
+    )
+    return Member(*rows[0]) if rows else None
+
+
+def check_not_revoked(member: Member) -> None:
+    if member.revoked_ms:
+        raise Refusal(403, "The invitation has been revoked. Ask the researcher for a new one.")
+
+
+def check_may_send(member: Member) -> None:
+    if member.deleted_ms:
+        raise Refusal(410, "You have left this study, and its server has deleted your data.")
+    if member.left_ms:
+        raise Refusal(410, "You have left this study. To return, ask for a new invitation.")
+    check_not_revoked(member)
+
+
+def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
+    """Use an invitation, or repeat that with the same token. Returns the start of the consent."""
+    token_hash = hashed(protocol.hex_id(message["token"]))
+    computer, from_ms = protocol.hex_id(message["computer"]), protocol.moment(message["from_ms"])
+    version = protocol.typed(message["consent_version"], str)
+    now_ms, terms, repeats = protocol.now_ms(), terms_of(store), message["agreed_ms"] is not None
+    agreed_ms = min(protocol.number(message["agreed_ms"], 0, MAX_MS), now_ms) if repeats else now_ms
+    check_not_revoked(member)
+    taken = store.query("SELECT id FROM study_invitations WHERE token_hash = ?", token_hash)
+    if member.token_hash not in (None, token_hash) or member.left_ms:
+        raise Refusal(403, "The invitation has already been used. Ask for a new one.")
+    if taken and taken != [(member.id,)]:
+        raise ValueError("the token belongs to another invitation")
+    known = store.query("SELECT 1 FROM study_texts WHERE version = ?", version)
+    if not (known if repeats else version == terms.consent_version):
+        raise Refusal(412, "The study's consent text has changed. Read it and join again.")
+    if not member.token_hash and agreed_ms > (terms.ends_ms or MAX_MS):
+        raise Refusal(403, "The study has ended, and takes no new participants.")
+    [(deleted_ms,)] = store.query(
+        "SELECT max(to_ms) FROM study_holes WHERE code = ? AND uid = ? AND computer IN ('', ?)",
+        *(member.code, EVERYTHING, computer),
+    )
+    if deleted_ms and repeats and agreed_ms < deleted_ms:
+        check_may_send(member._replace(deleted_ms=deleted_ms))
+    if deleted_ms and from_ms > -MAX_MS:  # only asking to include the past brings any of it back
+        from_ms = max(from_ms, deleted_ms)
+    store.query(
+        "UPDATE study_invitations SET left_ms = coalesce(left_ms, ?) "
+        "WHERE code = ? AND computer = ? AND id != ?",
+        *(now_ms, member.code, computer, member.id),
+    )
+    store.query(
+        "UPDATE study_invitations SET token_hash = ?, computer = coalesce(computer, ?), "
+        "from_ms = ?, joined_ms = coalesce(joined_ms, ?), contact_ms = ? WHERE id = ?",
+        *(token_hash, computer, from_ms, agreed_ms, now_ms, member.id),
+    )
+    store.query(
+        "INSERT OR IGNORE INTO study_consents VALUES (?, ?, ?, ?)",
+        *(member.id, version, agreed_ms, from_ms),
+    )
+    return from_ms

@@ -1,0 +1,161 @@
+"""Bringing the server up to date: erasures first, then leaving or else new data.
+
+The server says where each session stands, so the client keeps no count that could go wrong.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from filelock import Timeout
+
+from wildpoint.errors import WildpointError
+from wildpoint.recordings.store import Store
+from wildpoint.study import invitation, joining, outbox, protocol
+from wildpoint.study.connection import Connection
+from wildpoint.study.ledger import LEFT, MEMBER, Ledger, Link
+from wildpoint.study.pieces import write_piece
+from wildpoint.study.protocol import DATED, MAX_MS, UNDATED, Cursor, Refusal
+
+_WAIT_S = 120.0
+_ATTEMPTS = 5
+_UNKNOWN, _CONFLICT, _GONE = 401, 409, 410
+_T = TypeVar("_T")
+
+
+class Uploaded(NamedTuple):
+    n_events: int = 0
+    n_notes: int = 0
+    held_back: str = ""  # what the server would refuse, and why
+
+
+def upload(db: Path, ledger: Ledger) -> Uploaded:
+    """A former study that is out of reach does not hold up the present one."""
+    try:
+        with ledger.lock("upload").acquire(timeout=_WAIT_S):
+            try:
+                uploaded = _upload(db, ledger) if ledger.current() else Uploaded()
+            finally:
+                problems = deliver(ledger, LEFT)
+    except Timeout:
+        raise WildpointError("Another upload is under way. See `wildpoint status`.") from None
+    if problems and not ledger.current():
+        raise WildpointError(problems[0])
+    return uploaded
+
+
+def deliver(ledger: Ledger, *states: str) -> list[str]:
+    """Send only the erasures and departures that are waiting. Returns what went wrong."""
+    problems = []
+    for link in ledger.links():
+        if link.state in states and link.is_waiting():
+            try:
+                with Connection(invitation.decode(link.invitation)) as server:
+                    _catch_up(server, ledger, link)
+            except WildpointError as error:
+                problems.append(str(error))
+                with ledger.editing_link(link) as saved:
+                    saved.problem = str(error)
+    return problems
+
+
+def _upload(db: Path, ledger: Ledger) -> Uploaded:
+    sent = [0, 0]
+    attempts = _ATTEMPTS
+    while link := ledger.current():
+        try:
+            with Connection(invitation.decode(link.invitation)) as server, Store(db) as store:
+                held_back = _send(server, store, ledger, link, sent)
+        except WildpointError as error:
+            status = error.status if isinstance(error, Refusal) else None
+            if status == _CONFLICT and (attempts := attempts - 1):
+                continue
+            with ledger.editing_link(link) as saved:
+                saved.problem = str(error)
+                if status == _GONE:  # by the same person, from another computer
+                    saved.state = LEFT
+            raise
+        if held_back is not None:
+            with ledger.editing_link(link) as saved:
+                saved.last_upload_ms, saved.problem = protocol.now_ms(), held_back
+            return Uploaded(sent[0], sent[1], held_back)
+    return Uploaded(sent[0], sent[1])
+
+
+def _send(
+    server: Connection, store: Store, ledger: Ledger, link: Link, sent: list[int]
+) -> str | None:
+    """Returns what was held back, or None if the person has forgotten or left meanwhile."""
+    link, server_ms = _catch_up(server, ledger, link)
+    box = outbox.Outbox(store, link, server_ms)
+    for page in _pages(outbox.offers(store, link), protocol.MAX_CURSORS) or [[]]:
+        answer = server.call("cursors", link.token, {"uids": [offer.uid for offer in page]})
+        try:
+            cursors = {uid: Cursor.read(at) for uid, at in answer["cursors"].items()}
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise joining.strange_answer() from None
+        pieces = (p for offer in page for p in box.pieces(offer, cursors.get(offer.uid, Cursor())))
+        for batch in outbox.batches(pieces):
+            if _consent_of(ledger.current()) != _consent_of(link):
+                return None
+            server.call("upload", link.token, {"pieces": [*map(write_piece, batch)]})
+            sent[0] += sum(len(piece.events) for piece in batch)
+            sent[1] += sum(len(piece.notes) for piece in batch)
+    return " ".join(f"Not sent: {n:,} {why}." for why, n in box.held_back.items())
+
+
+def _consent_of(link: Link | None) -> object:
+    return link and (link.token, link.from_ms, link.holes, link.waiting_holes)
+
+
+def _catch_up(server: Connection, ledger: Ledger, link: Link) -> tuple[Link, float]:
+    """Returns the link as it then is, and the server's time."""
+    try:
+        answer = server.call("hello", link.token, {})
+    except Refusal as refusal:
+        if refusal.status != _UNKNOWN:
+            raise
+        joining.register(server, link, link.joined_ms)  # it may be a backup from before the join
+        answer = server.call("hello", link.token, {})
+    # Old ones go again, for a server that has been restored from a backup.
+    for page in _pages(link.holes + link.waiting_holes, protocol.MAX_HOLES):
+        server.call("forget", link.token, {"holes": page})
+    if link.waiting_leave:
+        server.call("leave", link.token, {"delete": link.waiting_leave == "delete"})
+    _, terms = joining.read_terms(answer)
+    with ledger.editing_link(link) as saved:
+        # A dated session's own hole has done its work: the computer's covers it from now on.
+        lasting = [
+            hole
+            for hole in link.waiting_holes
+            if hole.uid in (DATED, UNDATED) or hole.to_ms == MAX_MS
+        ]
+        saved.holes = list(dict.fromkeys(saved.holes + lasting))
+        saved.waiting_holes = _without(saved.waiting_holes, link.waiting_holes)
+        if saved.waiting_leave == link.waiting_leave:
+            saved.waiting_leave = ""
+        ends_ms = min(terms.ends_ms or MAX_MS, saved.agreed_end_ms)  # a later end needs consent
+        saved.terms = replace(
+            saved.terms,
+            study=terms.study,
+            contact=terms.contact,
+            task_every_days=terms.task_every_days,
+            ends_ms=ends_ms if ends_ms < MAX_MS else None,
+        )
+        saved.problem = ""
+    if saved.state == MEMBER and saved.waiting_holes:
+        return _catch_up(server, ledger, saved)
+    try:
+        return saved, protocol.moment(answer.get("now_ms"))
+    except ValueError:
+        raise joining.strange_answer() from None
+
+
+def _without(items: list[_T], done: list[_T]) -> list[_T]:
+    known = set(done)
+    return [item for item in items if item not in known]
+
+
+def _pages(items: Sequence[_T], size: int) -> list[Sequence[_T]]:
+    return [items[at : at + size] for at in range(0, len(items), size)]

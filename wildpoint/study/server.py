@@ -1,0 +1,151 @@
+"""The HTTPS server. Its loop only admits requests and reads bodies; one thread does the writing."""
+
+import asyncio
+import logging
+import math
+import socket
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from wildpoint.errors import WildpointError
+from wildpoint.recordings.store import Store, StoreError
+from wildpoint.study import actions, erasing, protocol, register
+from wildpoint.study.protocol import Refusal
+from wildpoint.study.rates import Gate
+
+_BODY_S = 120.0
+_HEADERS_S = 20.0
+_TEND_S = 1.0
+_T = TypeVar("_T")
+_log = logging.getLogger("uvicorn.error")
+
+
+class _Collector:
+    def __init__(self, reader: Store) -> None:
+        self._reader, self._gate = reader, Gate()
+        self._thread = ThreadPoolExecutor(1)
+
+    async def _in_thread(self, work: Callable[[], _T]) -> _T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    @asynccontextmanager
+    async def lifespan(self, app: Starlette) -> AsyncIterator[None]:
+        self._writer = await self._in_thread(partial(register.open_study, self._reader.path))
+        self._scrubber = erasing.Scrubber(self._writer)
+        tending = asyncio.create_task(self._keep_tending())
+        yield
+        tending.cancel()
+        await self._tend(stopping=True)
+        await self._in_thread(self._writer.close)
+        self._thread.shutdown()
+
+    async def _keep_tending(self) -> None:
+        while True:
+            await asyncio.sleep(_TEND_S)
+            await self._tend(stopping=False)
+
+    async def _tend(self, stopping: bool) -> None:
+        try:
+            await self._in_thread(partial(self._scrubber.tend, stopping=stopping))
+        except (StoreError, OSError) as error:
+            _log.error("Deleted data is not yet scrubbed from the file. %s", error)
+
+    async def respond(self, request: Request) -> JSONResponse:
+        try:
+            return JSONResponse(await self._answer(request))
+        except Refusal as error:
+            refusal = error
+        except (StoreError, OSError) as error:
+            _log.error("%s", error)
+            refusal = Refusal(503, "The server cannot store anything just now. Try again later.")
+        headers = {"Retry-After": str(math.ceil(refusal.retry_s))} if refusal.retry_s else None
+        answer = {"refusal": str(refusal), "retry_s": refusal.retry_s}
+        return JSONResponse(answer, refusal.status, headers)
+
+    async def _answer(self, request: Request) -> dict[str, Any]:
+        """A body is read only for a known caller, within their limits."""
+        action = request.path_params["action"]
+        if action not in actions.ACTIONS:
+            raise Refusal(404, "The server does not know this request. Upgrade wildpoint on both.")
+        secret = request.headers.get("authorization", "").removeprefix("Bearer ")
+        is_token = action not in actions.BY_INVITATION
+        member = register.find(self._reader, secret, is_token=is_token)
+        if member is None:
+            if action != "hello":  # whose refusal tells a member that the server has lost them
+                self._gate.count_stranger(request.client.host if request.client else "")
+            raise actions.unknown(action)
+        n_bytes = int(request.headers.get("content-length", protocol.MAX_BODY_BYTES))
+        too_large = protocol.too_large(f"{protocol.MAX_BODY_BYTES >> 20} MiB")
+        if n_bytes > protocol.MAX_BODY_BYTES:
+            raise too_large
+        with self._gate.admitting((member.id, is_token), n_bytes, stores=action == "upload"):
+            body = bytearray()
+            try:
+                async with asyncio.timeout(_BODY_S):
+                    async for part in request.stream():
+                        body += part
+                        if len(body) > n_bytes:
+                            raise too_large
+            except (TimeoutError, ClientDisconnect):
+                raise Refusal(408, "The request did not arrive in time. Try again.") from None
+            return await self._in_thread(
+                partial(actions.perform, self._writer, action, secret, bytes(body))
+            )
+
+
+class _Impatient(H11Protocol):
+    """Uvicorn would keep a connection that never finishes its first request for ever."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._deadline = self.loop.call_later(_HEADERS_S, self._drop_if_mute)
+
+    def _drop_if_mute(self) -> None:
+        if not self.cycle:
+            self.transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """The empty host means every address, IPv6 too where there is any."""
+    both = not host and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=both)
+    except (OSError, OverflowError) as error:
+        why = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise WildpointError(
+            f"Cannot listen on port {port}: {why}. Choose another --port or --host."
+        ) from None
+
+
+def run(store: Store, listener: socket.socket, certificate: Path, key: Path | None) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    collector = _Collector(store)
+    routes = [Route("/v1/{action}", collector.respond, methods=["POST"])]
+    config = uvicorn.Config(
+        Starlette(routes=routes, lifespan=collector.lifespan),
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+        http=_Impatient,
+        ws="none",
+        log_level="error",
+        access_log=False,  # nothing keeps participants' addresses
+        server_header=False,
+        timeout_graceful_shutdown=10,
+    )
+    uvicorn.Server(config).run([listener])
