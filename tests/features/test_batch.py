@@ -7,8 +7,10 @@ import pytest
 import wildpoint
 from tests.features.reference import reference_features
 from wildpoint.analysis.strokes import DISTRACTIONS, plan_movement
+from wildpoint.features.batch import describe
 from wildpoint.features.clinical import pauses
 from wildpoint.features.paths import Paths
+from wildpoint.features.shape import shape_features
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,13 @@ def test_pauses_do_not_depend_on_the_clocks_of_other_movements(paths):
     alone = [pd.DataFrame(pauses(Paths.from_arrays([path]))) for path in paths]
     assert together["n_pauses"].any()
     assert_same(pd.concat(alone, ignore_index=True), together)
+
+
+def test_a_rest_exactly_five_pixels_from_the_click_is_judged_alike_throughout_a_batch():
+    t_ms = np.arange(0, 1500, 10)
+    x, y = (np.interp(t_ms, [0, 400, 1400, 1490], [0, a, a, b]) for a, b in ((297, 300), (96, 100)))
+    copies = Paths.from_arrays([np.column_stack([t_ms, x, y])] * 50)
+    assert np.ptp(describe(copies, np.ones(50), shape_features)["settle_share"]) == 0
 
 
 def test_the_smallest_and_oddest_movements_are_finite():

@@ -166,8 +166,8 @@ def described(paths: Paths, columns: Columns) -> Columns:
         "time_in_target_ms": time_in_target_ms(paths, boxes),
     }
     columns["time_in_target_ms"][hit == 0] = np.nan  # the corners of a round target's box miss it
-    columns["missed"] = np.isnan(columns["time_in_target_ms"]) & ~np.isnan(boxes).any(axis=1)
-    columns["missed"][hit == 1] = False
+    known = ~np.isnan(boxes.sum(axis=1))
+    columns["missed"] = np.isnan(columns["time_in_target_ms"]) & known & (hit != 1.0)
     columns["coarse"] = columns["sample_ms"] > COARSE_MS
     for name in ("n_pauses", "longest_pause_ms", "normalised_jerk", "tremor_power_px2"):
         columns[name][columns["coarse"]] = np.nan

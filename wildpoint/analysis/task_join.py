@@ -61,11 +61,13 @@ class Tasks:
 
         The reason is empty and the numbers are NaN where the tasks have nothing to say.
         """
-        start_ms, end_ms = events.t_ms[first], events.t_ms[last]
         reason = np.full(len(last), "", object)
+        box, hit = np.full((len(last), 4), np.nan), np.full(len(last), np.nan)
+        if not len(self._starts_ms):
+            return {"reason": reason, "box": box, "hit": hit}
+        start_ms, end_ms = events.t_ms[first], events.t_ms[last]
         reason[self.during(start_ms, end_ms)] = "task_screen"
         reason[self._strokes.touch(start_ms, end_ms)] = "steering"
-        box, hit = np.full((len(last), 4), np.nan), np.full(len(last), np.nan)
         clicks = self.click_at(events, last)
         for row in indices_of(clicks >= 0):
             trial = self.clicks[clicks[row]]

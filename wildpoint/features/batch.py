@@ -1,6 +1,6 @@
 """Describing any number of movements, a cache-sized block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +12,7 @@ from wildpoint.features.profiles import REST_SAMPLES, Profiles, profiles_of
 from wildpoint.features.resampling import samples_in
 from wildpoint.features.threads import one_blas_thread
 
-_BLOCK_SAMPLES = 1 << 16
+_BLOCK_SAMPLES = 1 << 15
 _PLACEHOLDER = Paths(np.array([0.0, 10.0]), np.array([0.0, 10.0]), np.zeros(2), np.array([0, 2]))
 
 
@@ -22,13 +22,18 @@ def describe(paths: Paths, id_bits: Floats, *further: Callable[[Profiles], Colum
     if not len(paths):
         one = describe(_PLACEHOLDER, np.ones(1), *further)
         return {name: column[:0] for name, column in one.items()}
-    block = (samples_in(paths.mt_ms()) + REST_SAMPLES).cumsum() // _BLOCK_SAMPLES
-    edges = [*indices_of(changes(block)).tolist(), len(paths)]
-    parts = []
-    for start, stop in pairwise(edges):
-        profiles = profiles_of(paths[start:stop])
-        columns = paper_features(profiles, id_bits[start:stop])
-        for function in further:
-            columns |= function(profiles)
-        parts.append(columns)
-    return stack(parts) if len(parts) > 1 else parts[0]
+    ends = (samples_in(paths.mt_ms()) + REST_SAMPLES).cumsum()
+    if ends[-1] < _BLOCK_SAMPLES:
+        return _describe_block(paths, id_bits, further)
+    edges = [*indices_of(changes(ends // _BLOCK_SAMPLES)), len(paths)]
+    return stack([_describe_block(paths[a:b], id_bits[a:b], further) for a, b in pairwise(edges)])
+
+
+def _describe_block(
+    paths: Paths, id_bits: Floats, further: Sequence[Callable[[Profiles], Columns]]
+) -> Columns:
+    profiles = profiles_of(paths)
+    columns = paper_features(profiles, id_bits)
+    for function in further:
+        columns |= function(profiles)
+    return columns

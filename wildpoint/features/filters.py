@@ -51,15 +51,13 @@ class Filters:
                 band[top : top + len(kernel), column] = kernel[::-1]
 
     def __call__(self, signals: Floats) -> Floats:
-        """Per filter, a copy of a signal or of rows of them. Each holds its end values beyond."""
-        reach, rows = self.reach, signals.reshape(-1, signals.shape[-1])
-        n_rows, size = rows.shape
-        held = np.empty((n_rows, size + 2 * reach))
-        held[:, :reach], held[:, reach:-reach], held[:, -reach:] = rows[:, :1], rows, rows[:, -1:]
-        shape = (n_rows, size // BLOCK, BLOCK + 2 * reach)
-        strides = (held.strides[0], BLOCK * held.itemsize, held.itemsize)
-        windows: Floats = np.ndarray(shape, held.dtype, held, 0, strides).copy()
-        return (windows.reshape(-1, shape[-1]) @ self._bands).reshape(-1, *signals.shape)
+        """A signal, or rows of them, through each filter. Unusable within `reach` of the ends."""
+        padded = np.zeros(signals.size + 2 * self.reach)
+        padded[self.reach : -self.reach] = signals.ravel()
+        shape = (signals.size // BLOCK, BLOCK + 2 * self.reach)
+        strides = (BLOCK * padded.itemsize, padded.itemsize)
+        windows: Floats = np.ndarray(shape, padded.dtype, padded, 0, strides).copy()
+        return (windows @ self._bands).reshape(-1, *signals.shape)
 
 
 # Only what lies below 11 Hz survives the last filter, so the 30 Hz ones can be short. They need

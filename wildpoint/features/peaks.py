@@ -87,9 +87,9 @@ def signs(positive: Bools, negative: Bools) -> Signs:
 
 def count_sign_changes(rows: Signs, line: Line) -> Ints:
     """Changes between 1 and -1, by signal and movement."""
-    sign = (rows * line.inside).ravel()
+    sign = (rows * line.inside.view(np.int8)).ravel()
     at = indices_of(changes(sign) & sign.astype(np.bool_))
-    starts = line.starts(len(rows))
+    run_sign, starts = sign[at], line.starts(len(rows))
     owner = starts[1:].searchsorted(at, "right")
-    flips = changes(sign[at]) & ~changes(owner)
-    return np.bincount(owner[flips], minlength=len(starts)).reshape(len(rows), -1)
+    flips = (run_sign[1:] != run_sign[:-1]) & (owner[1:] == owner[:-1])
+    return np.bincount(owner[1:][flips], minlength=len(starts)).reshape(len(rows), -1)

@@ -47,13 +47,13 @@ class Line(NamedTuple):
 
     def total(self, values: Floats | Bools) -> Floats:
         """Each movement's sum of per-sample values."""
-        sums: Floats = np.add.reduceat(values, self.edges, dtype=np.float64)[::2]
+        sums: Floats = np.add.reduceat(values.astype(np.float64, copy=False), self.edges)[::2]
         return sums
 
     def starts(self, n_rows: int) -> Ints:
         """Where the movements start when rows of signals on this line are laid end to end."""
         size = len(self.inside)
-        return np.add.outer(np.arange(0, n_rows * size, size), self.start).ravel()
+        return (np.arange(0, n_rows * size, size)[:, None] + self.start).ravel()
 
 
 def samples_in(mt_ms: Floats) -> Ints:

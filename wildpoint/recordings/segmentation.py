@@ -187,6 +187,8 @@ class Spans:
 
     def touch(self, start_ms: Floats, end_ms: Floats) -> Bools:
         """Which intervals touch any of the spans."""
+        if not len(self._starts_ms):
+            return np.zeros(len(start_ms), np.bool_)
         return self._starts_ms.searchsorted(end_ms, "right") > self._ends_ms.searchsorted(start_ms)
 
 

@@ -137,21 +137,28 @@ def is_pause(events: Events, before: Ints, after: Ints) -> Bools:
     lasts_ms = t_ms[after] - t_ms[before]
     pause = lasts_ms >= PAUSE_MS
     unsure = indices_of(pause & (lasts_ms <= _LONGEST_CREEP_MS))
-    if not len(unsure):
-        return pause
-    steps_ms = t_ms[1:] - t_ms[:-1]
-    silences = indices_of(steps_ms >= PAUSE_MS)
-    unsure = unsure[silences.searchsorted(before[unsure]) == silences.searchsorted(after[unsure])]
-    if not len(unsure):
-        return pause
-    n_windows = ((lasts_ms[unsure] - PAUSE_MS) // BREAK_MS).astype(np.int64) + 1
-    opens_ms = np.repeat(t_ms[before[unsure]], n_windows) + BREAK_MS * ranges(0 * unsure, n_windows)
-    edges_ms = opens_ms[:, None] + [0, _SWING_MS, PAUSE_MS - _SWING_MS, PAUSE_MS]
-    points = events.x + 1j * events.y
-    area = np.append(0, np.cumsum(points[:-1] * steps_ms))
-    shift_px = np.abs(np.interp(edges_ms, t_ms, area) @ [1, -1, -1, 1]) / _SWING_MS
-    path_px = np.append(0, np.cumsum(np.abs(np.diff(points))))
-    opened, closed = np.searchsorted(t_ms, edges_ms[:, [0, -1]], "right").T - 1
-    rests = shift_px < np.maximum(_CREEP_PX, _TREMOR_LEAK * (path_px[closed] - path_px[opened]))
-    pause[unsure] = np.logical_or.reduceat(rests, offsets(n_windows)[:-1])
+    if len(unsure):
+        silences = indices_of(t_ms[1:] - t_ms[:-1] >= PAUSE_MS)
+        unsure = unsure[
+            silences.searchsorted(before[unsure]) == silences.searchsorted(after[unsure])
+        ]
+    if len(unsure):
+        pause[unsure] = _rests(events, before[unsure], after[unsure])
     return pause
+
+
+def _rests(events: Events, before: Ints, after: Ints) -> Bools:
+    """Whether the mean position holds for any one second between each pair of events."""
+    start_ms, end_ms = events.t_ms[before], events.t_ms[after]
+    between = np.zeros(len(events), np.bool_)
+    between[ranges(before, events.t_ms.searchsorted(end_ms, "right"))] = True
+    t_ms, x, y = events.t_ms[between], events.x[between], events.y[between]
+    n_windows = ((end_ms - start_ms - PAUSE_MS) // BREAK_MS).astype(np.int64) + 1
+    opens_ms = start_ms.repeat(n_windows) + BREAK_MS * ranges(0 * n_windows, n_windows)
+    edges_ms = opens_ms + np.array([[0], [_SWING_MS], [PAUSE_MS - _SWING_MS], [PAUSE_MS]])
+    area = np.interp(edges_ms, t_ms, (previous(x + 1j * y, 0) * steps_of(t_ms)).cumsum())
+    shift_px = np.abs((area[3] - area[2]) - (area[1] - area[0])) / _SWING_MS
+    path_px = np.hypot(steps_of(x), steps_of(y)).cumsum()
+    opened, closed = t_ms.searchsorted(edges_ms[::3], "right") - 1
+    rests = shift_px < np.maximum(_CREEP_PX, _TREMOR_LEAK * (path_px[closed] - path_px[opened]))
+    return np.logical_or.reduceat(rests, offsets(n_windows)[:-1])
