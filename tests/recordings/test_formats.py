@@ -338,3 +338,8 @@ def test_size_limits(load, monkeypatch):
     monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 1 << 20)
     with pytest.raises(wildpoint.WildpointError, match="limit of 1 MB"):
         load(gzip.compress(logs.EVENTS.encode() * 20_000), "log.csv.gz")
+
+
+@pytest.mark.parametrize("saved", ["1.0", "1E+00", "1.00E+00"])
+def test_a_gajos_button_is_read_however_its_number_was_saved(load, saved):
+    assert rows(load(logs.GAJOS.replace(",A,1,", f",A,{saved},"))[1], "button")[2] == ["left"]

@@ -72,6 +72,14 @@ def dates(first, last):
         (dates("2024-02-01 08:00:00", "2024-02-02 08:00Z"), "line 2: t_ms is '2024-02-01"),
         (HEADER + moves() + "5,move,0,0\n", "line 102: t_ms runs backwards"),
         (HEADER + moves() + "  \n\n900,move,a,0\n", "line 104: x is 'a'"),
+        (
+            f"memo,{HEADER}" + rows(lambda at: f'"a\n1,up,1,1\nb,1,up,1,1\n",{at}0,up,0,0'),
+            ",1,100,100",
+        ),
+        (
+            f"pressed,{HEADER}" + rows(lambda at: f"0,{at}0,move,{at},0") + '1,999,move,"1,5",0',
+            ",1.5,",
+        ),
         (HEADER + moves() + "900,mo", "line 102: 2 cells"),
         (HEADER + moves() + "Total,,5,5\n" + "\n" * 600, "line 102: is a row of totals"),
         (f"participant,{HEADER}" + rows(lambda at: f"{'p' * (at > 90)},{at},up,0,0"), "line 2"),

@@ -19,10 +19,10 @@ BLOCK_BYTES = 1 << 20  # Arrow reads up to 32 blocks ahead
 _PARQUET_ROWS = 1 << 16
 _BYTES_PER_EVENT = 32
 _SHORT_BYTES = 1 << 14
-_CODED = pa.dictionary(pa.int32(), pa.string())
 
-# The place in the header of each column to read, and whether it repeats a few labels.
-Wanted = Mapping[int, bool]
+# How to parse a column of a CSV file. NUMBER is a hope: if a cell is none, it is read as TEXT.
+TEXT, NUMBER, LABEL = pa.string(), pa.float64(), pa.dictionary(pa.int32(), pa.string())
+Wanted = Mapping[int, pa.DataType]  # by place in the header
 
 
 class Block(NamedTuple):
@@ -52,26 +52,35 @@ def parquet_blocks(source: Source, header: Row, wanted: Wanted, max_bytes: int) 
 
 
 def csv_blocks(source: Source, header: Row, wanted: Wanted, max_bytes: int) -> Iterator[Block]:
-    """Cells as text, and null where they are empty."""
+    """Empty cells are null."""
     source.check_size(max_bytes)
     if header.line == source.first_rows[-1].line and source.path.stat().st_size < _SHORT_BYTES:
         return
-    done = 0
-    try:
-        for block in _csv_blocks(source, header, wanted, max_bytes, BLOCK_BYTES):
-            done += len(block.lines)
-            yield block
-    except pa.ArrowInvalid as error:
-        if "straddl" not in str(error):
-            raise
-        # A line is longer than a block. Large blocks from the start would cost every file memory.
-        for cells, lines in _csv_blocks(source, header, wanted, max_bytes, MAX_LINE_CHARS):
-            yield Block(cells[done:], lines[done:])
-            done = max(done - len(lines), 0)
+    as_text = {at: TEXT if kind == NUMBER else kind for at, kind in wanted.items()}
+    # Arrow is faster and leaner the less it must allow for, and stops at what it cannot take: an
+    # oddly spelled number or a line break in a cell, and then a line longer than a block.
+    attempts = [
+        (as_text if header.delimiter == ";" else wanted, BLOCK_BYTES, False),  # see Table.numbers
+        (as_text, BLOCK_BYTES, True),
+        (as_text, MAX_LINE_CHARS, True),
+    ]
+    n_done = 0
+    for attempt in attempts:
+        n_read = 0
+        try:
+            for cells, lines in _csv_blocks(source, header, max_bytes, *attempt):
+                if n_read + len(lines) > n_done:
+                    yield Block(cells[n_done - n_read :], lines[n_done - n_read :])
+                    n_done = n_read + len(lines)
+                n_read += len(lines)
+            return
+        except pa.ArrowInvalid:
+            if attempt is attempts[-1]:
+                raise
 
 
 def _csv_blocks(
-    source: Source, header: Row, wanted: Wanted, max_bytes: int, block_bytes: int
+    source: Source, header: Row, max_bytes: int, wanted: Wanted, block_bytes: int, breaks: bool
 ) -> Iterator[Block]:
     ragged: list[pyarrow.csv.InvalidRow] = []
     blank_before: list[int] = []  # for each line of spaces, the number of the next row
@@ -94,13 +103,13 @@ def _csv_blocks(
         ),
         pyarrow.csv.ParseOptions(
             delimiter=header.delimiter,
-            newlines_in_values=True,
+            newlines_in_values=breaks,
             ignore_empty_lines=False,
             invalid_row_handler=on_ragged,
         ),
         pyarrow.csv.ConvertOptions(
             include_columns=list(map(str, wanted)),
-            column_types={str(at): _CODED if coded else "string" for at, coded in wanted.items()},
+            column_types={str(at): kind for at, kind in wanted.items()},
             null_values=[""],
             strings_can_be_null=True,
         ),
@@ -117,7 +126,7 @@ def _csv_blocks(
     except pa.ArrowInvalid as error:
         if "invalid UTF8" in str(error):
             raise UnicodeError from error
-        if not ragged:
+        if not (ragged and breaks):
             raise
         source.fail(
             f"{ragged[0].actual_columns} cells where the header has {len(header.cells)}. If the "

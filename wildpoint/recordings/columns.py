@@ -6,22 +6,18 @@ import numpy as np
 
 from wildpoint.arrays import Bools
 from wildpoint.recordings.arrow import coded
+from wildpoint.recordings.blocks import LABEL, NUMBER
+from wildpoint.recordings.cells import MISSING, Codes, Table, recoded
 from wildpoint.recordings.events import CLICK, DOWN, KINDS, MOVE, UP
-from wildpoint.recordings.options import LABELS, MEANINGS, OPTIONAL, SKIP, Options
+from wildpoint.recordings.options import BOX_COLUMNS, LABELS, MEANINGS, OPTIONAL, SKIP, Options
 from wildpoint.recordings.sources import Source, key_of
-from wildpoint.recordings.tables import (
-    MISSING,
-    PARTICIPANT_NAMES,
-    Codes,
-    MissingColumns,
-    Table,
-    joined,
-    read_parts,
-    recoded,
-)
+from wildpoint.recordings.tables import PARTICIPANT_NAMES, MissingColumns, joined, read_parts
 from wildpoint.recordings.times import UNITS_MS, holds_dates, in_ms, read_dates
 
-_REPETITIVE = (*LABELS, "event", "injected", "notes")
+_TYPES = {
+    **dict.fromkeys((*LABELS, "event", "injected", "notes"), LABEL),
+    **dict.fromkeys(("t_ms", "x", "y", *BOX_COLUMNS), NUMBER),
+}
 # What browsers and common logging libraries call them, after "mouse" or "pointer".
 _SYNONYMS = {
     **dict.fromkeys(("moved", "motion", "drag", "dragged"), "move"),
@@ -82,7 +78,7 @@ def read_log(
     optional = [name for name in optional if name in names or usual[name] not in taken]
     key, guessed = usual["participant"], "participant" not in names
     seen, n_rows = set[str](), 0
-    for table in read_parts(source, required, optional, {**usual, **names}, _REPETITIVE):
+    for table in read_parts(source, required, optional, {**usual, **names}, _TYPES):
         if "participant" in table and guessed and key != "participant":
             seen.update(table.labels("participant")[1])
             n_rows += len(table)

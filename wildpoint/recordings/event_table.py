@@ -1,4 +1,4 @@
-"""The event table that every format becomes: checking it and sorting its rows into sessions."""
+"""The event table that every format becomes: sorting its rows into sessions."""
 
 import json
 import tempfile
@@ -12,13 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from wildpoint.arrays import Bools, Floats, Ints
-from wildpoint.recordings.column_notes import gives_zone, parse_notes, target_notes, zone_notes
+from wildpoint.recordings.cells import Codes, Table
+from wildpoint.recordings.column_notes import gives_zone, target_notes, zone_notes
 from wildpoint.recordings.columns import event_cells
+from wildpoint.recordings.event_values import boxes_of, events_of, notes_of
 from wildpoint.recordings.events import (
-    BUTTONS,
     CONTEXTS,
-    KINDS,
-    MAX_BUTTONS,
     Events,
     Note,
     Recording,
@@ -29,11 +28,9 @@ from wildpoint.recordings.options import BOX_COLUMNS, Options
 from wildpoint.recordings.sources import Source
 from wildpoint.recordings.spool import Place, Spool, spooling
 from wildpoint.recordings.streams import Stream, regrouped
-from wildpoint.recordings.tables import Codes, Table, recoded
-from wildpoint.recordings.times import CALENDAR_FROM_MS, MAX_MS, offsets_min
+from wildpoint.recordings.times import CALENDAR_FROM_MS, offsets_min
 from wildpoint.recordings.units import Steps
 
-_MAX_PX = 1e7
 _INTERLEAVED = 0.002  # changes of session per row, from which sorting is worth its cost
 _EVENT_TYPES = [np.dtype(name) for name in ("f8", "f8", "f8", "u1", "u1", "?")]
 _PRESS_TYPES = [np.dtype("5f8")]  # its time and its box
@@ -121,7 +118,8 @@ class Log:
         return regrouped(map(read, places))
 
     def _add(self, table: Table) -> None:
-        events = self._events(table)
+        events = events_of(table, self._buttons)
+        self._buttons = events.button_names
         order, starts, sessions = self._runs(table)
         events = events[order]
         rows = np.arange(len(table))[order]
@@ -135,7 +133,7 @@ class Log:
         self.n_events, self.n_presses = self.n_events + len(events), self.n_presses + len(presses)
 
         columns = t_ms, events.x, events.y, events.kind, events.button, events.injected
-        spooled = []
+        spooled = {}
         for (session, key), (a, b) in zip(sessions, pairwise(bounds.tolist()), strict=True):
             own, first_ms = self._sessions.setdefault(key, []), float(t_ms[a])
             if not own or own[-1].session[:4] != session[:4]:
@@ -145,41 +143,38 @@ class Log:
                 _refuse_step_back(table, rows[a], own[-1].last_ms, first_ms)
             own[-1].last_ms = float(t_ms[b - 1])
             own[-1].events.append(self._spool.put([column[a:b] for column in columns]))
-            spooled.append(own[-1])
+            spooled[a] = own[-1]
+        self._add_notes(table, rows, t_ms, presses, spooled)
+
+    def _add_notes(
+        self, table: Table, rows: Ints, t_ms: Floats, presses: Ints, starts: dict[int, _Spooled]
+    ) -> None:
+        """`t_ms`, `presses` and the sessions' `starts` follow the order of `rows`."""
 
         def by_session(marked: Ints) -> Iterator[tuple[_Spooled, slice]]:
-            cuts = pairwise(np.searchsorted(marked, bounds).tolist())
-            return ((one, slice(a, b)) for one, (a, b) in zip(spooled, cuts, strict=True) if a < b)
+            cuts = pairwise(np.searchsorted(marked, [*starts, len(rows)]).tolist())
+            return (
+                (one, slice(a, b))
+                for one, (a, b) in zip(starts.values(), cuts, strict=True)
+                if a < b
+            )
 
         if any(name in table for name in BOX_COLUMNS):
-            boxes = np.column_stack([t_ms[presses], _boxes(table, rows[presses])])
+            boxes = np.column_stack([t_ms[presses], boxes_of(table, rows[presses])])
             for one, cut in by_session(presses):
                 one.presses.append(self._spool.put([boxes[cut]]))
         if "notes" in table:
             codes, cells = table.labels("notes")
-            noted = np.flatnonzero(np.array([bool(cell) for cell in cells])[codes][order])
+            noted = np.flatnonzero(np.array([bool(cell) for cell in cells])[codes[rows]])
             for one, cut in by_session(noted):
-                notes = [n for at in rows[noted[cut]] for n in _notes(table, at, cells[codes[at]])]
+                notes = [
+                    n for at in rows[noted[cut]] for n in notes_of(table, at, cells[codes[at]])
+                ]
                 one.notes.append(self._spool.put([np.frombuffer(json.dumps(notes).encode(), "u1")]))
         if "utc_offset_min" in table:
-            offset_min = table.numbers("utc_offset_min")[order]
+            offset_min = table.numbers("utc_offset_min")[rows]
             for one, cut in by_session(np.arange(len(table))):
                 one.zones += zone_notes(t_ms[cut], offset_min[cut], one.zones)
-
-    def _events(self, table: Table) -> Events:
-        t_ms, x, y = (table.numbers(name, required=True) for name in ("t_ms", "x", "y"))
-        problem = ", too large for milliseconds. Give the unit with --time-unit."
-        table.refuse(_beyond(t_ms, MAX_MS), "t_ms", problem)
-        for name, pixels in (("x", x), ("y", y)):
-            table.refuse(_beyond(pixels, _MAX_PX), name, ", beyond any screen. Give it in pixels.")
-        codes, texts = table.labels("button")
-        texts = [text.lower() if text.lower() in BUTTONS else text for text in texts]
-        self._buttons = names = with_standard_buttons([*self._buttons, *texts])
-        if len(names) > MAX_BUTTONS:
-            self._source.fail(f"over {MAX_BUTTONS - 1} different buttons. Check the button column.")
-        button = recoded(codes, [names.index(text) for text in texts])
-        kind = table.choices("event", KINDS).astype(np.uint8)
-        return Events(t_ms, x, y, kind, button.astype(np.uint8), table.flags("injected"), names)
 
     def _runs(
         self, table: Table
@@ -221,31 +216,9 @@ def _starts(*columns: Codes) -> Bools:
     return starts
 
 
-def _beyond(values: Floats, limit: float) -> Bools:
-    return (values > limit) | (values < -limit)
-
-
 def _refuse_step_back(table: Table, row: int, from_ms: float, to_ms: float) -> None:
     table.fail(
         row,
         f"t_ms runs backwards, from {from_ms:.15g} to {to_ms:.15g}. Sort the rows by time or, if "
         "the clock was reset, start a new label in the session column there.",
     )
-
-
-def _boxes(table: Table, rows: Ints) -> Floats:
-    """The target boxes of `rows`. Those of other rows are checked too, but few rows have any."""
-    filled = table.filled(BOX_COLUMNS).copy()
-    filled[rows] = True
-    table = table.only(filled, BOX_COLUMNS)
-    boxes = np.column_stack([table.numbers(name) for name in BOX_COLUMNS])
-    for name, sizes in zip(BOX_COLUMNS[2:], boxes[:, 2:].T, strict=True):
-        table.refuse(sizes < 0, name, ". Leave the cell empty where the size is unknown.")
-    return boxes[np.searchsorted(np.flatnonzero(filled), rows)]
-
-
-def _notes(table: Table, row: int, cell: str) -> list[Note]:
-    notes = parse_notes(cell)
-    if notes is None:
-        table.fail(row, "notes is not as `wildpoint export` writes it. Empty or rename the column.")
-    return notes

@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from wildpoint.recordings.events import Session
-from wildpoint.recordings.timeline import BEYOND_CHANCE, Span, keys
 from wildpoint.recordings.store import Store
 from wildpoint.recordings.streams import Pieces, Stream, regrouped, stored_events
+from wildpoint.recordings.timeline import BEYOND_CHANCE, Span, keys
 
 _KEY_BYTES = 32
 

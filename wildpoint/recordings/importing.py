@@ -12,6 +12,7 @@ from wildpoint.progress import track
 from wildpoint.recordings import study_tables
 from wildpoint.recordings.event_table import Log
 from wildpoint.recordings.events import Recording
+from wildpoint.recordings.folders import STUDY_TABLES, find_files
 from wildpoint.recordings.formats.recognition import EVENT_TABLE, is_summary, recognise
 from wildpoint.recordings.options import Options
 from wildpoint.recordings.repeats import Intake
@@ -22,10 +23,6 @@ from wildpoint.recordings.streams import Stream
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# In a folder, these should hold data: one that is not recognised is an error, not a bystander.
-_DATA_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet", ".sd3", ".xlsx", ".xls")
-_STUDY_TABLES = ("participants", "annotations")
 
 
 class Imported(NamedTuple):
@@ -73,7 +70,7 @@ def import_events(
     docs/importing.md explains the rest. A bad file stores nothing and does not stop the others:
     `IncompleteImport` is raised last.
     """
-    import pandas as pd  # here, since it would be a fifth of the command's time
+    import pandas as pd  # here, since the command does without it
 
     labels = participant.strip(), device.strip(), context
     options = Options(
@@ -97,13 +94,13 @@ def import_files(
     replace: bool,
 ) -> tuple[list[Imported], list[str]]:
     """What became of each file that was not refused, and a line for each that was."""
-    files, encoding = _find_files(paths), options.encoding
-    for kind, path in zip(_STUDY_TABLES, (participants, annotations), strict=True):
+    files, encoding = find_files(paths), options.encoding
+    for kind, path in zip(STUDY_TABLES, (participants, annotations), strict=True):
         if path is not None:
             files[Path(path)] = kind
     if not files:
         raise WildpointError("Nothing to import. Name files or folders, or a study's tables.")
-    logs = [file for file, kind in files.items() if kind not in _STUDY_TABLES]
+    logs = [file for file, kind in files.items() if kind not in STUDY_TABLES]
     folders = defaultdict(set)
     for file in files:
         folders[Source(file).stem].add(file.parent)
@@ -117,7 +114,7 @@ def import_files(
             with _noting(problems):
                 rows.append(_import_log(intake, source, options, files[file] == "log", unique))
         # Study tables come last, so that they can say whom they do not match.
-        for kind in sorted(set(files.values()) & set(_STUDY_TABLES)):
+        for kind in sorted(set(files.values()) & set(STUDY_TABLES)):
             sources = [Source(file, encoding) for file in files if files[file] == kind]
             rows += _import_tables(store, kind, sources, options.timezone, replace, problems)
     if not problems and not any(row.format for row in rows):
@@ -204,26 +201,3 @@ def _check_file_name(intake: Intake, log: Log, source: Source, unique_name: bool
 def add_recordings(store: Store, recordings: Sequence[Recording], source: str) -> int:
     """Store what is new in `recordings` in one transaction, and count the new events."""
     return Intake(store).add(map(Stream.of, recordings), Source(Path(source)))
-
-
-def _find_files(paths: Iterable[PathLike]) -> dict[Path, str]:
-    """Each file, and what it should be: a "log", one of `_STUDY_TABLES`, or "" for anything."""
-    files = {}
-    for path in map(Path, paths):
-        if not path.exists():
-            raise WildpointError(f"{path}: no such file or folder. Check the name.")
-        inside = (file for file in path.rglob("*") if _is_visible(file, path))
-        found = sorted(inside) if path.is_dir() else [path]
-        if not found:
-            raise WildpointError(f"{path}: holds no files. Check the folder.")
-        for file in found:
-            stem, is_data = Source(file).stem.lower(), file.suffix.lower() in _DATA_SUFFIXES
-            kind = "log" if is_data or file == path else ""
-            files[file] = stem if kind and stem in _STUDY_TABLES else kind
-    return files
-
-
-def _is_visible(file: Path, folder: Path) -> bool:
-    """Not what macOS, Office and version control leave beside real files."""
-    parts = file.relative_to(folder).parts
-    return file.is_file() and not any(part.startswith((".", "~$", "__MACOSX")) for part in parts)

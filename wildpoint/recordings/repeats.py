@@ -7,7 +7,6 @@ from itertools import islice
 
 from wildpoint.recordings.events import Events, Note, Session
 from wildpoint.recordings.holdings import Holdings, unnumbered
-from wildpoint.recordings.timeline import BEYOND_CHANCE, Span, Timeline
 from wildpoint.recordings.sources import Source
 from wildpoint.recordings.store import Store
 from wildpoint.recordings.streams import (
@@ -18,6 +17,7 @@ from wildpoint.recordings.streams import (
     shared_start,
     stored_events,
 )
+from wildpoint.recordings.timeline import BEYOND_CHANCE, Span, Timeline
 from wildpoint.recordings.upkeep import unforgotten
 
 __all__ = ["Intake", "Timeline"]
@@ -55,6 +55,9 @@ class Intake:
             # Only now, since within one file look-alikes are real.
             for person in people.values():
                 person.holdings.learn(person.written)
+                for at, session in person.written.items():
+                    if at <= self._last_indexed:  # it has grown
+                        self._by_span[person.holdings.spans[at]].append((at, session.participant))
         if renamed := [pair for person in people.values() for pair in person.renamed]:
             source.remarks.append(
                 f"{len(renamed):,} sessions repeat stored ones under another label and count once, "

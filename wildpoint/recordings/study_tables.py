@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wildpoint.recordings.arrow import matches
+from wildpoint.recordings.cells import MISSING, Table
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.sources import Source, key_of
 from wildpoint.recordings.store import PathLike, Store
 from wildpoint.recordings.streams import Stream
-from wildpoint.recordings.tables import MISSING, PARTICIPANT_NAMES, Table, read_table
+from wildpoint.recordings.tables import PARTICIPANT_NAMES, read_table
 from wildpoint.recordings.times import CALENDAR_FROM_MS, MAX_MS, holds_dates, read_dates
 
 if TYPE_CHECKING:

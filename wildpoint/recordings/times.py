@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from wildpoint.arrays import Floats
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.arrow import matches
-from wildpoint.recordings.tables import Table
+from wildpoint.recordings.cells import Table
 
 UNITS_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 CALENDAR_FROM_MS = 1e11  # March 1973: no logger has run that long from an arbitrary origin

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from wildpoint.errors import WildpointError
-from wildpoint.recordings.tables import FORMULA
+from wildpoint.recordings.cells import FORMULA
 
 _SUFFIXES = (".csv", ".csv.gz", ".parquet")
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from wildpoint.arrays import Floats, Ints
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table
 
 JITTER_MS = 100.0  # events from two queues can be stamped this far out of order
 _MAX_RESET_SHARE = 0.02

@@ -7,10 +7,10 @@ from xml.parsers import expat
 
 import numpy as np
 
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.formats.trial_logs import LoggedTrial, trial_table
 from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import MAX_LINE_CHARS, Source
-from wildpoint.recordings.tables import Table
 
 MAX_DEPTH = 32  # the format has five levels
 _ROOT = "Fitts_Study"

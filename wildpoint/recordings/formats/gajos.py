@@ -4,6 +4,7 @@ m,x,y,epoch_ms
 code,target type,button,width,height,left,top,x,y,epoch_ms
 """
 
+import re
 import sys
 from collections import Counter
 
@@ -12,11 +13,11 @@ import pyarrow as pa
 
 from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.recordings.arrow import coded
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.events import CLICK, CONTEXTS, DOWN, KINDS, MOVE, UP
 from wildpoint.recordings.formats.clocks import mend_clock
 from wildpoint.recordings.options import BOX_COLUMNS, Options
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table
 
 _CODES = {"m": MOVE} | {
     f"{context}-{letter}": kind
@@ -73,9 +74,14 @@ def read(source: Source, options: Options) -> Table:
         event=coded(kind, KINDS),
         x=x,
         y=y,
-        button=coded(button, [_BUTTONS.get(name.removesuffix(".0"), name) for name in names]),
+        button=coded(button, [_button(name) for name in names]),
         **dict(zip(BOX_COLUMNS, boxes.T, strict=True)),
     ).only(~echoes)
+
+
+def _button(cell: str) -> str:
+    """A spreadsheet may have saved its number as 1.0 or 1,00E+00."""
+    return _BUTTONS.get(re.sub(r"(?i)([.,]0+)?(e\+0+)?$", "", cell), cell)
 
 
 def _records(source: Source) -> tuple[Table, list[str]]:

@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from wildpoint.arrays import Floats
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.formats.trial_logs import LoggedTrial, trial_table
 from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Row, Source
-from wildpoint.recordings.tables import Table, find_columns
+from wildpoint.recordings.tables import find_columns
 
 _NUMBERS = ("sequence", "a", "w", "trial", "from_x", "from_y", "to_x", "to_y")
 _LABELS = ("app", "participant", "condition", "session", "block", "tasktype")

@@ -7,11 +7,12 @@ import pyarrow.compute as pc
 
 from wildpoint.arrays import Floats, Ints
 from wildpoint.recordings.arrow import coded, matches
+from wildpoint.recordings.cells import MISSING, Table
 from wildpoint.recordings.columns import read_log
 from wildpoint.recordings.events import CLICK, KINDS, MOVE
 from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Source, key_of
-from wildpoint.recordings.tables import MISSING, Table, joined
+from wildpoint.recordings.tables import joined
 from wildpoint.recordings.times import in_ms
 
 _PREFIXES = {"t_ms": "timestamps", "x": "xpos", "y": "ypos"}

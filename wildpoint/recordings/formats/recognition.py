@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.columns import event_cells, is_event_table
 from wildpoint.recordings.formats import fittsstudy, gajos, gofitts, mousetrap, state_logs
 from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table
 
 Format = tuple[str, Callable[[Source, Options], Iterable[Table]]]
 

@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 from wildpoint.recordings.arrow import coded
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.events import DOWN, KINDS, MOVE, SCROLL, UP
 from wildpoint.recordings.formats.clocks import mend_clock
 from wildpoint.recordings.options import Options
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table, read_table
+from wildpoint.recordings.tables import read_table
 from wildpoint.recordings.times import in_ms
 
 _COLUMNS = ("client_timestamp", "button", "state", "x", "y")

@@ -9,10 +9,10 @@ import numpy as np
 
 from wildpoint.arrays import Floats
 from wildpoint.recordings.arrow import coded
+from wildpoint.recordings.cells import Table
 from wildpoint.recordings.events import CLICK, CONTEXTS, KINDS, MOVE, Note
 from wildpoint.recordings.formats.clocks import JITTER_MS, remark_on_jitter
 from wildpoint.recordings.sources import Source
-from wildpoint.recordings.tables import Table
 from wildpoint.recordings.task_notes import Trial, as_note, from_note
 from wildpoint.recordings.upkeep import gap_note
 
