@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import psutil
 
 from benchmarks.disturb import retimed
@@ -18,7 +19,6 @@ from wildpoint.recordings.events import Recording
 from wildpoint.recordings.store import Store
 
 DAY_MS = 86_400_000
-_KINDS_OF_DAY = 12
 
 
 class Shape(NamedTuple):
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
 
 SHAPES = (
     Shape("10 people, 90 days", 10, 90, 1120),
-    Shape("200 people, 90 light days", 200, 90, 56),
+    Shape("200 people, 90 light days", 200, 90, 58),
     Shape("1 person, 1 session of 900 days", 1, 900, 1120, one_session=True),
 )
 
@@ -42,9 +42,9 @@ class Cost(NamedTuple):
     peak_mb: float  # of all its processes together
 
 
-def simulated_days(per_day: int) -> list[Recording]:
+def simulated_days(per_day: int, n: int = 12) -> list[Recording]:
     rng = np.random.default_rng(0)
-    people = [random_person(rng, "") for _ in range(_KINDS_OF_DAY)]
+    people = [random_person(rng, "") for _ in range(n)]
     return [simulate_use(one, rng, hours=8, per_hour=per_day / 8).recording for one in people]
 
 
@@ -81,8 +81,6 @@ def cost_of(*arguments: object) -> Cost:
 
 
 def _measure(run: Bench, db: Path) -> tuple[Cost, int]:
-    import pandas as pd
-
     out = run.scratch / "measures.parquet"
     cost = cost_of("measure", "--db", db, "--by", "day", "--out", out)
     return cost, pd.read_parquet(out)["n_movements"].sum()

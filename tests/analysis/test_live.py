@@ -2,13 +2,15 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import wildpoint
 from tests.builders import Script, stored
-from wildpoint.analysis.simulation import Person, simulate_use
+from wildpoint.analysis.simulation import FIRST_MORNING_MS, HOUR_MS, Person, simulate_use
 from wildpoint.recordings.events import UP
 from wildpoint.recordings.store import Store
 
@@ -66,3 +68,23 @@ def test_the_command_follows_from_another_process(tmp_path):
         finally:
             deadline.cancel()
             child.terminate()
+
+
+@pytest.mark.parametrize("approach", ["relative", "2"])
+def test_verdicts_match_across_days_and_sessions_out_of_turn(tmp_path, monkeypatch, approach):
+    monkeypatch.setattr("wildpoint.analysis.live._PATIENCE_S", 0)  # some presses have no target
+    rng = np.random.default_rng(1)
+
+    def use(day, hours=0.1):
+        start_ms = FIRST_MORNING_MS + day * 24 * HOUR_MS
+        return simulate_use(Person("p"), rng, hours=hours, start_ms=start_ms).recording
+
+    undated = use(3, 0.03)
+    undated = undated._replace(session=undated.session._replace(has_calendar=False))
+    db = stored(tmp_path / "live.db", use(0, 0.5))
+    rows, n_known = wildpoint.follow(db, approach=approach), len(wildpoint.movements(db))
+    for recording in (use(2), use(1, 0.02), undated, use(4, 0.03)):
+        batch = wildpoint.movements(stored(db, recording), approach=approach)
+        *_, last = islice(rows, len(batch) - n_known)
+        n_known = len(batch)
+        pd.testing.assert_frame_equal(last, batch.tail(1).set_axis([0]), check_dtype=False)

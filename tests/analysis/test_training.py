@@ -94,7 +94,7 @@ def edited(change):
         ("[]", "not a whole"),
         ("[" * 100_000, "not a whole"),
         (edited(lambda m: m.update(format_version=2)), "Upgrade"),
-        (edited(lambda m: m.update(pipeline_version=2)), "Upgrade"),
+        (edited(lambda m: m.update(pipeline_version=m["pipeline_version"] + 1)), "Upgrade"),
         (edited(lambda m: m["classifiers"].pop("relative")), "its own approach"),
         (edited(lambda m: m["classifiers"]["3"].update(divisor=0)), "out of range"),
         (edited(lambda m: m["classifiers"]["3"].update(intercept=np.nan)), "out of range"),

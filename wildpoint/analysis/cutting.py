@@ -51,10 +51,8 @@ class Cut(NamedTuple):
 class SessionNotes:
     """What a session's notes, and those of its participant's tasks, say about its events."""
 
-    def __init__(
-        self, notes: Iterable[Note], tasks: Tasks = NO_TASKS, needs_names: bool = False
-    ) -> None:
-        self.tasks, self._needs_names = tasks, needs_names
+    def __init__(self, notes: Iterable[Note], tasks: Tasks = NO_TASKS) -> None:
+        self.tasks = tasks
         ordered = sorted(notes, key=lambda note: note.start_ms)
         self.gaps_ms = [note[:2] for note in ordered if note.kind == "gap"]
         self.gaps = Spans(self.gaps_ms)
@@ -80,12 +78,6 @@ class SessionNotes:
         press_ms = events.t_ms[events.presses()]
         looked_up = (self._target_ms[self._target_ms.searchsorted(press_ms)] == press_ms).all()
         return bool(looked_up) and self.tasks.cover(events)
-
-    def task_labels(self, start_ms: Floats, end_ms: Floats) -> Columns:
-        in_task = self.tasks.during(start_ms, end_ms)
-        names = self.tasks.device_names(end_ms)
-        names[~(in_task & self._needs_names)] = ""
-        return {"in_task": in_task, "device_name": names}
 
     def utc_offset_min(self, t_ms: Floats) -> Floats:
         return self._offsets_min[self._zone_changes_ms.searchsorted(t_ms, "right")]
@@ -131,7 +123,7 @@ def _labels(
         "end_ms": end_ms,
         "injected": injected.searchsorted(last, "right") > injected.searchsorted(first),
         "utc_offset_min": notes.utc_offset_min(end_ms),
-        **notes.task_labels(events.t_ms[first], end_ms),
+        "in_task": notes.tasks.during(events.t_ms[first], end_ms),
     }
 
 

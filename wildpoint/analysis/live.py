@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.cutting import SessionNotes, cut_piece, described
@@ -41,7 +42,11 @@ def follow(
     for ever, or until no movement has come for `idle_s`.
     """
     rows = follow_rows(db, approach=approach, model=model, participant=participant, idle_s=idle_s)
-    return (pd.DataFrame([row]) for row in rows)
+    index = pd.RangeIndex(1)
+    return (
+        pd.DataFrame({name: np.array([value]) for name, value in row.items()}, index, copy=False)
+        for row in rows
+    )
 
 
 def follow_rows(

@@ -96,10 +96,7 @@ def layouts() -> list[np.dtype[np.void]]:
     cut = cut_piece(0, Events.from_rows([]), False, SessionNotes([]))
     tables = described(cut.paths, cut.movements), cut.discards, cut.activity
     tables[1]["reason"] = np.zeros(0, np.int8)
-    return [
-        np.dtype([(k, v.dtype) for k, v in table.items() if k != "device_name"], align=True)
-        for table in tables
-    ]
+    return [np.dtype([(k, v.dtype) for k, v in table.items()], align=True) for table in tables]
 
 
 class Gatherer:
