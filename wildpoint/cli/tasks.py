@@ -1,4 +1,4 @@
-"""Commands that run the formal tasks and tabulate them."""
+"""Commands that open a window, and those that tabulate the formal tasks."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -71,6 +71,17 @@ def _run(task: str, **options: Any) -> None:
     again = "Without --restart, the" if options["restart"] else "The"
     rest = f" {again} same command goes on from here." if n_done < total else ""
     say(f"{who} has done {n_done} of {total} conditions{skipped}.{rest}")
+
+
+@commands.command()
+def app(
+    db: Db = None,
+    tray: Annotated[bool, typer.Option("--tray", help="Begin with only the tray icon.")] = False,
+) -> None:
+    """Open the participant's window: agree, record, pause, do a task, delete, leave."""
+    from wildpoint.desktop.app.launch import run_app
+
+    run_app(db, tray=tray)
 
 
 @commands.command()

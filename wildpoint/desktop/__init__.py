@@ -1,1 +1,1 @@
-"""The programs with a window: the formal pointing and steering tasks."""
+"""The programs with a window: the formal tasks, and the participant's own."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from wildpoint.desktop.blocks import COUNTED, Block, RingBlock, TunnelBlock
+from wildpoint.desktop.plain import plain
 from wildpoint.desktop.plans import Step
 from wildpoint.desktop.views import Key, Page, Scene, View
 from wildpoint.recordings.task_notes import Plan, Trial
@@ -98,7 +99,9 @@ class Run(Scene):
         name = "Tunnel" if step.tunnel else "Ring"
         where = "Practice" if step.practice else f"{name} {n_before + 1} of {total}"
         if self._problem:
-            page = Page("Nothing is being recorded", (self._problem, "Your progress is saved."))
+            page = Page(
+                "Nothing is being recorded", (plain(self._problem), "Your progress is saved.")
+            )
             view = View(page, "Esc: leave, and finish another time")
         elif self._asking:
             page = Page("Skip this one?", ("If it is too hard, skipping it is fine.",))

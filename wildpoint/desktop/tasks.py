@@ -1,7 +1,6 @@
 """Running a formal task: joins its conditions, the recorder, the notes and the window."""
 
 import secrets
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from wildpoint.desktop.journal import Journal
 from wildpoint.desktop.plans import ORDERS, Screen, Step, order_for, pointing_steps, steering_steps
 from wildpoint.desktop.run import Progress, Run
 from wildpoint.desktop.settings import Pointing, Steering, settings_for
+from wildpoint.desktop.toolkit import start_qt
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.store import PathLike, Store
 from wildpoint.recordings.task_notes import Plan, TaskNotes, read_task_notes
@@ -159,17 +159,9 @@ def _px_per_mm(store: Store, screen: Screen, width_mm: float | None) -> tuple[fl
 
 @contextmanager
 def _window() -> Iterator["TaskWindow"]:
-    try:
-        from wildpoint.desktop.window import TaskWindow, start_qt
-    except ImportError as error:
-        raise WildpointError(
-            f"The tasks need Qt ({error}). Install it with: pip install 'wildpoint[desktop]'"
-        ) from error
-    if sys.platform != "win32" and sys.platform != "darwin":
-        from wildpoint.agent import xserver
-
-        xserver.connect().close()  # with no display Qt would abort, and say less
     start_qt()
+    from wildpoint.desktop.window import TaskWindow
+
     window = TaskWindow()
     try:
         yield window
@@ -181,7 +173,7 @@ def _window() -> Iterator["TaskWindow"]:
 def _sole_task(files: AgentFiles) -> Iterator[None]:
     files.create()
     try:
-        lock = files.lock("task").acquire(blocking=False)
+        lock = files.lock("task").acquire(timeout=1.0)  # the window holds it for an instant
     except Timeout:
         raise WildpointError(f"{files.db}: a task is already open. Finish or leave it.") from None
     with lock:

@@ -40,18 +40,13 @@ _KEYS: dict[int, Key] = {
 }
 
 
-def start_qt() -> None:
-    if QApplication.instance() is None:
-        QApplication(["wildpoint"])
-    # Merged moves would cut the corners of a stroke.
-    QApplication.setAttribute(Qt.ApplicationAttribute.AA_CompressHighFrequencyEvents, False)
-
-
 class TaskWindow(QWidget):
     """Fills the screen that the pointer is on. Call `start_qt` first."""
 
     def __init__(self) -> None:
         super().__init__()
+        # Merged moves would cut the corners of a stroke.
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_CompressHighFrequencyEvents, False)
         screen = QApplication.screenAt(QCursor.pos()) or QApplication.primaryScreen()
         box, width_mm = screen.geometry(), screen.physicalSize().width()
         # Qt scales sizes but leaves a screen's corner where the system has it. The agent

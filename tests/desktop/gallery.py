@@ -1,0 +1,84 @@
+"""Every page of the window, with simulated contents, for tests and for the docs' pictures."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from wildpoint.agent.checks import Check
+from wildpoint.agent.membership import Membership, Terms
+from wildpoint.desktop.app import first_run, home, questions
+from wildpoint.desktop.app.glance import DAY_MS, Glance
+from wildpoint.desktop.plain import plain
+
+NOW = datetime(2026, 3, 2, 10, 40)
+NOW_MS = NOW.timestamp() * 1000
+TERMS = Terms(
+    study="Example study",
+    code="P01",
+    consent_text="This is a simulated study. Here a real one says why it is done, who sees your "
+    "data and for how long it is kept.",
+    consent_version="1",
+    contact="study@example.org",
+    ends_ms=NOW_MS + 90 * DAY_MS,
+    task_every_days=7,
+)
+MEMBER = Membership(
+    terms=TERMS,
+    joined_ms=NOW_MS - 30 * DAY_MS,
+    last_upload_ms=NOW_MS - 25 * 60_000,
+    problem="",
+    participant="P01",
+    include_past=False,
+)
+WELL = Glance(
+    NOW_MS,
+    "recording",
+    stage="ready",
+    has_events=True,
+    clicks_today=214,
+    device="mouse",
+    at_login=True,
+    member=MEMBER,
+    last_task_ms=NOW_MS - DAY_MS,
+)
+_FULL = "x.db: database or disk is full. Free some disk space."
+_OFFLINE = "No answer from the study's server at https://study.example.org (timed out)."
+
+PAGES = {
+    "welcome": first_run.welcome(),
+    "invitation": first_run.invitation(True),
+    "invitation-refused": first_run.invitation(True, "abc" * 60, plain(_OFFLINE)),
+    "consent": first_run.consent(TERMS, has_past=False),
+    "consent-later": first_run.consent(TERMS, has_past=True),
+    "alone": first_run.alone(),
+    "needs-failed": first_run.needs([Check("session", "failed", "This is a Wayland session")]),
+    "needs-warning": first_run.needs([Check("targets", "warning", "No target sizes")]),
+    "login": first_run.login(),
+    "recording": home.home(WELL),
+    "recording-alone": home.home(WELL._replace(member=None, device="")),
+    "reminder": home.home(WELL._replace(last_task_ms=0)),
+    "paused": home.home(WELL._replace(state="paused", pause_ends_ms=NOW_MS + 3_600_000)),
+    "someone-else": home.home(WELL._replace(state="paused", someone_else=True)),
+    "killed": home.home(WELL._replace(state="killed")),
+    "broken": home.home(WELL._replace(state="broken", problem=_FULL)),
+    "stopped": home.home(WELL._replace(state="stopped", member=None)),
+    "unknown": home.home(WELL._replace(state="unknown")),
+    "ended": home.home(WELL._replace(state="stopped", now_ms=NOW_MS + 91 * DAY_MS)),
+    "device": questions.device("mouse"),
+    "task": questions.task(),
+    "after-task": questions.after_task(finished=False),
+    "period": questions.period(),
+    "delete": questions.forget(1, in_study=True, asked=NOW),
+    "deleted": questions.deleted(WELL),
+    "leave": questions.leave(in_study=True),
+    "withdraw": questions.withdraw(),
+    "stop": questions.leave(in_study=False),
+    "left": questions.left(True, True, WELL),
+    "left-offline": questions.left(True, True, WELL._replace(owed=True)),
+    "offline": home.home(WELL._replace(member=replace(MEMBER, problem=_OFFLINE))),
+    "settings": home.settings(WELL),
+    "about": first_run.about(),
+    "terms": first_run.agreed_terms(TERMS),
+    "waiting": questions.waiting("Sending to your study", leavable=True),
+    "trouble": questions.trouble("It could not be sent", _OFFLINE),
+    "copied": questions.copied(),
+}

@@ -1,0 +1,277 @@
+"""Which page follows which. Each public method is the action of some button."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication
+
+from wildpoint.agent import control, membership
+from wildpoint.agent.autostart import set_autostart
+from wildpoint.agent.checks import Check
+from wildpoint.agent.files import AgentFiles
+from wildpoint.desktop.app import first_run, home, jobs, questions
+from wildpoint.desktop.app.background import Background
+from wildpoint.desktop.app.glance import Glance, set_stage
+from wildpoint.desktop.app.page import Choice, Page
+from wildpoint.desktop.app.window import Window
+from wildpoint.desktop.plain import plain
+
+_MAX_PASTED = 10_000
+
+
+class Flow:
+    def __init__(self, files: AgentFiles, window: Window, background: Background) -> None:
+        self._files, self._window, self._background = files, window, background
+        self._view: Callable[[Glance], Page] = lambda now: questions.waiting("Opening")
+        self._before_copy: Callable[[Glance], Page] = self._view
+        self._again: Callable[[], None] = self.home
+        self._invitation = ""
+        self._terms: membership.Terms | None = None
+
+    def choose(self, choice: Choice) -> None:
+        getattr(self, choice.action)(*choice.arguments)
+
+    def refresh(self) -> None:
+        self._window.present(self._view(self._now))
+
+    @property
+    def _now(self) -> Glance:
+        return self._background.glance()
+
+    def _follow(self, view: Callable[[Glance], Page]) -> None:
+        self._view = view
+        self.refresh()
+
+    def _show(self, page: Page) -> None:
+        self._follow(lambda now: page)
+
+    def _work(
+        self,
+        waiting: Page,
+        failure: str | Callable[[str], None],
+        job: Callable[[], Any],
+        then: Callable[[Any], None] | None = None,
+    ) -> None:
+        """`failure` is the title of the page that says what went wrong, or else shows one."""
+        self._show(waiting)
+        view = self._view
+
+        def done(result: Any) -> None:
+            if self._view is view:  # or else the person has gone on to something else
+                then(result) if then else self.home()
+
+        def failed(problem: str) -> None:
+            if isinstance(failure, str):
+                self._again = partial(self._work, waiting, failure, job, then)
+                self._show(questions.trouble(failure, problem))
+                if not self._window.isVisible():  # such as a pause from the tray that did not work
+                    self.come_forward()
+            elif self._view is view:
+                failure(problem)
+
+        self._background.run(job, done, failed)
+
+    # Anywhere
+
+    def home(self) -> None:
+        now = self._now
+        if now.has_agreed or now.has_events or now.owed or now.state == "unknown":
+            self._follow(home.home)
+        else:
+            self.welcome()
+
+    def back(self, to: str = "home") -> None:
+        getattr(self, to)()
+
+    def retry(self) -> None:
+        self._again()
+
+    def come_forward(self) -> None:
+        self._window.come_forward()
+
+    def quit(self) -> None:
+        self._window.close()
+
+    def copy(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
+        self._before_copy = self._view
+        self._show(questions.copied())
+
+    def copied(self) -> None:
+        self._follow(self._before_copy)
+
+    def open_url(self, url: str) -> None:
+        QDesktopServices.openUrl(QUrl(url))
+
+    # The first run, and joining later
+
+    def welcome(self) -> None:
+        self._show(first_run.welcome())
+
+    def invitation(self, problem: str = "") -> None:
+        self._show(first_run.invitation(not self._now.has_agreed, self._invitation, problem))
+
+    def paste(self) -> None:
+        self._invitation = QApplication.clipboard().text().strip()[:_MAX_PASTED]
+        self._read_invitation()
+
+    def read_invitation(self) -> None:
+        self._invitation = self._window.typed().strip()
+        self._read_invitation()
+
+    def _read_invitation(self) -> None:
+        def ask(terms: membership.Terms) -> None:
+            self._terms = terms
+            self._show(first_run.consent(terms, self._now.has_events))
+
+        if not self._invitation:
+            self.invitation("There is no invitation here yet. Copy it from the message first.")
+            return
+        self._work(
+            questions.waiting("Looking up your study", leavable=True),
+            lambda problem: self.invitation(plain(problem)),
+            partial(membership.study_terms, self._invitation),
+            ask,
+        )
+
+    def join(self) -> None:
+        assert self._terms
+        include_past = any(self._window.ticked()[1:])
+        was_ready = self._now.state not in ("stopped", "unknown")
+
+        def joined(_: None) -> None:
+            self._invitation = ""
+            self.home() if was_ready else self.check()
+
+        job = partial(jobs.join, self._files, self._invitation, self._terms, include_past)
+        self._work(
+            questions.waiting("Joining the study"),
+            lambda problem: self.invitation(plain(problem)),
+            job,
+            joined,
+        )
+
+    def alone(self) -> None:
+        self._show(first_run.alone())
+
+    def agree_alone(self) -> None:
+        job = partial(set_stage, self._files, "agreed")
+        self._work(questions.waiting("Getting ready"), "That did not work", job, _then(self.check))
+
+    def check(self) -> None:
+        def checked(found: list[Check]) -> None:
+            self._show(first_run.needs(found) if found else first_run.login())
+
+        waiting = questions.waiting("Checking this computer")
+        self._work(waiting, "The check did not work", partial(jobs.missing, self._files), checked)
+
+    def ask_login(self) -> None:
+        self._show(first_run.login())
+
+    def finish(self, at_login: bool) -> None:
+        self._start(partial(jobs.finish, self._files, at_login))
+
+    # The main page
+
+    def start(self) -> None:
+        now = self._now
+        if not now.has_agreed:
+            self.welcome()
+        elif now.stage != "ready":
+            self.check()
+        else:
+            self._start(partial(jobs.record, self._files))
+
+    def repair(self) -> None:
+        """A pause that was in force stays so."""
+        self._start(partial(control.start, self._files.db))
+
+    def _start(self, job: Callable[[], object]) -> None:
+        self._work(questions.waiting("Starting"), "Recording could not begin", job)
+
+    def pause(self, hours: int | None, someone_else: bool = False) -> None:
+        duration = timedelta(hours=hours) if hours else None
+        job = partial(control.pause, self._files.db, duration, someone_else=someone_else)
+        self._work(questions.waiting("Pausing"), "The pause was not confirmed", job)
+
+    def resume(self) -> None:
+        self._start(partial(control.resume, self._files.db))
+
+    def ask_device(self) -> None:
+        self._show(questions.device(self._now.device))
+
+    def name_device(self, name: str) -> None:
+        self._save(partial(control.name_device, self._files.db, name), self.home)
+
+    def _save(self, job: Callable[[], object], then: Callable[[], None]) -> None:
+        self._work(questions.waiting("Saving"), "That could not be saved", job, _then(then))
+
+    def ask_task(self) -> None:
+        self._show(questions.task())
+
+    def do_task(self, task: str, short: bool) -> None:
+        waiting = questions.waiting("The task is open", "It may take a moment to fill the screen.")
+        job = partial(jobs.do_task, self._files, task, short)
+        self._work(
+            waiting,
+            "The task could not go on",
+            job,
+            lambda finished: self._show(questions.after_task(finished)),
+        )
+
+    def upload(self) -> None:
+        waiting = questions.waiting("Sending to your study", leavable=True)
+        self._work(waiting, "It could not be sent", partial(membership.upload, self._files.db))
+
+    def ask_period(self) -> None:
+        self._show(questions.period())
+
+    def ask_forget(self, hours: int | None) -> None:
+        self._show(questions.forget(hours, self._now.member is not None, datetime.now()))
+
+    def forget(self, since: datetime | None) -> None:
+        self._work(
+            questions.waiting("Deleting"),
+            "Deleting did not finish",
+            partial(control.forget, self._files.db, since),
+            lambda _: self._follow(questions.deleted),
+        )
+
+    def ask_leave(self) -> None:
+        self._show(questions.leave(self._now.member is not None))
+
+    def ask_withdraw(self) -> None:
+        self._show(questions.withdraw())
+
+    def leave(self, delete: bool) -> None:
+        view = partial(questions.left, self._now.member is not None, delete)
+        job = partial(jobs.leave, self._files, delete)
+        self._work(
+            questions.waiting("Stopping"), "That did not finish", job, lambda _: self._follow(view)
+        )
+
+    # Settings
+
+    def settings(self) -> None:
+        self._follow(home.settings)
+
+    def set_login(self, on: bool) -> None:
+        self._save(partial(set_autostart, self._files.db, on, tray=True), self.settings)
+
+    def set_browsers(self, on: bool) -> None:
+        self._save(partial(control.wake_browsers, self._files.db, on), self.settings)
+
+    def about(self) -> None:
+        self._show(first_run.about())
+
+    def terms(self) -> None:
+        if member := self._now.member:
+            self._show(first_run.agreed_terms(member.terms))
+
+
+def _then(action: Callable[[], None]) -> Callable[[object], None]:
+    return lambda _: action()

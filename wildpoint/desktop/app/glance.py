@@ -1,0 +1,128 @@
+"""Everything that the main page shows, read in one go. Reading changes nothing."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from wildpoint.agent import health
+from wildpoint.agent.autostart import starts_at_login
+from wildpoint.agent.clock import wall_ms
+from wildpoint.agent.files import AgentFiles
+from wildpoint.agent.membership import Membership, membership, waiting
+from wildpoint.desktop.plans import Step
+from wildpoint.desktop.run import Progress
+from wildpoint.errors import WildpointError
+from wildpoint.recordings.store import Store
+from wildpoint.recordings.task_notes import read_task_notes
+
+Stage = Literal["", "agreed", "ready"]  # how far the person is through the first run
+DAY_MS = 86_400_000
+
+
+class Glance(NamedTuple):
+    now_ms: float
+    state: str  # one of `Status.state`, or "unknown"
+    problem: str = ""
+    stage: str = ""
+    someone_else: bool = False
+    pause_ends_ms: float | None = None
+    has_events: bool = False
+    clicks_today: int = 0
+    device: str = ""
+    wake_browsers: bool = False
+    at_login: bool = False
+    member: Membership | None = None
+    owed: bool = False  # a study has yet to hear of a deletion, or of leaving
+    last_task_ms: float = 0.0
+
+    @property
+    def has_agreed(self) -> bool:
+        """In this window, or by a command that joined a study or started the agent."""
+        return bool(self.stage or self.member or self.state not in ("stopped", "unknown"))
+
+    @property
+    def study_over(self) -> bool:
+        ends_ms = self.member and self.member.terms.ends_ms
+        return bool(ends_ms and ends_ms <= self.now_ms)
+
+    @property
+    def task_due(self) -> bool:
+        """A task from before joining is not one that the study has."""
+        if not (self.member and (days := self.member.terms.task_every_days)) or self.study_over:
+            return False
+        since_joining = self.last_task_ms >= self.member.joined_ms
+        return not since_joining or self.now_ms - self.last_task_ms >= days * DAY_MS
+
+
+class Observer:
+    """For one thread at a time."""
+
+    def __init__(self, files: AgentFiles) -> None:
+        self._files = files
+        self._task: tuple[object, float] = (None, 0.0)
+        self._last = Glance(0.0, "unknown")
+
+    def look(self) -> Glance:
+        try:
+            self._last = self._read()
+        except (WildpointError, OSError) as error:
+            return self._last._replace(now_ms=wall_ms(), state="unknown", problem=str(error))
+        return self._last
+
+    def _read(self) -> Glance:
+        files = self._files
+        status, control, member = health.status(files.db), files.control(), membership(files.db)
+        if member and member.terms.task_every_days:
+            with suppress(WildpointError):  # a reminder must not hide the agent's state
+                self._read_tasks(member.participant)
+        return Glance(
+            wall_ms(),
+            status.state,
+            status.problem,
+            stage=_stage(files),
+            someone_else=status.someone_else,
+            pause_ends_ms=status.pause_ends_ms,
+            has_events=status.last_event_ms is not None,
+            clicks_today=status.clicks_today,
+            device=control.device,
+            wake_browsers=control.wake_browsers,
+            at_login=starts_at_login(files.db),
+            member=member,
+            owed=bool(waiting(files.db)),
+            last_task_ms=self._task[1],
+        )
+
+    def _read_tasks(self, participant: str) -> None:
+        """Months of trials are read again only when their number changes, and not during a task."""
+        if self._files.is_locked("task"):
+            return
+        with Store(self._files.db, timeout_s=2.0) as store:
+            counts = store.query(
+                "SELECT count(*), max(id) FROM notes WHERE kind = 'trial' AND session IN "
+                "(SELECT id FROM sessions WHERE participant = ? AND context = 'task')",
+                participant,
+            )
+            if counts != self._task[0]:
+                self._task = counts, last_task_ms(store, participant)
+
+
+def last_task_ms(store: Store, participant: str) -> float:
+    """When the participant last finished a task, or 0."""
+    notes = read_task_notes(store, store.sessions(participant))
+    for plan in reversed(notes.plans):
+        if Progress(plan, [Step(**step) for step in plan.steps], notes.trials).finished:
+            return max(trial.end_ms for trial in notes.trials if trial.run == plan.run)
+    return 0.0
+
+
+def _stage(files: AgentFiles) -> str:
+    return next((s for s in ("ready", "agreed") if (files.folder / f"app.{s}").exists()), "")
+
+
+def set_stage(files: AgentFiles, stage: Stage) -> None:
+    """Kept as empty files, which cannot be half written."""
+    if stage:
+        files.create()
+        (files.folder / f"app.{stage}").touch(mode=0o600)
+    else:
+        for reached in "ready", "agreed":
+            (files.folder / f"app.{reached}").unlink(missing_ok=True)

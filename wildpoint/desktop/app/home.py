@@ -1,0 +1,155 @@
+"""The pages that follow the agent's state: the main one, and the settings."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from wildpoint.desktop.app.glance import Glance
+from wildpoint.desktop.app.page import BACK, Choice, Page, Part, Row, Sign, Text, row
+from wildpoint.desktop.plain import plain
+
+_PAUSES = [
+    Choice("Pause for one hour", "pause", (1,)),
+    Choice("Pause until I resume", "pause", (None,)),
+]
+_SOMEONE_ELSE = Choice("Someone else is using this computer", "pause", (None, True))
+_DEVICE = "Say what I point with"
+OWED = (
+    "The study could not be reached, so it has not yet heard what you deleted or that you left. "
+    'When you have internet again, open wildpoint and press "Send now".'
+)
+REMINDER = "Your study asks for a pointing task, when it suits you."
+
+
+class Headline(NamedTuple):
+    sign: Sign
+    title: str
+    text: str
+    choices: list[Choice]
+
+
+def when(t_ms: float, now_ms: float) -> str:
+    moment, today = (datetime.fromtimestamp(ms / 1000) for ms in (t_ms, now_ms))
+    days = (moment.date() - today.date()).days
+    day = {0: "today", -1: "yesterday", 1: "tomorrow"}.get(days, f"on {moment.day} {moment:%B}")
+    return f"{day} at {moment:%H:%M}"
+
+
+def headline(now: Glance) -> Headline:
+    """It says "Recording" only when the agent has just said so itself."""
+
+    def only(label: str, action: str) -> list[Choice]:
+        return [Choice(label, action, main=True)]
+
+    if now.study_over and now.state != "recording":
+        text = "Thank you for taking part. Nothing is being recorded."
+        return Headline("off", "The study has ended", text, only("Finish", "ask_leave"))
+    match now.state:
+        case "recording":
+            text = f"Use your computer as usual. Clicks noted today: {now.clicks_today:,}."
+            return Headline("recording", "Recording", text, _PAUSES)
+        case "paused" if now.someone_else:
+            text = "Nothing is being recorded until you say that you are back."
+            choices = only("I am back: resume recording", "resume")
+            return Headline("paused", "Paused for someone else", text, choices)
+        case "paused":
+            text = "Nothing is being recorded until you resume."
+            if now.pause_ends_ms:
+                text = f"Recording goes on by itself {when(now.pause_ends_ms, now.now_ms)}."
+            return Headline("paused", "Paused", text, only("Resume recording", "resume"))
+        case "starting":
+            return Headline("waiting", "Starting", "Recording will begin in a moment.", _PAUSES)
+        case "stopped":
+            text = plain(now.problem) if now.problem else "Nothing is being recorded."
+            return Headline("off", "Not recording", text, only("Start recording", "start"))
+        case "killed":
+            text = "It ended by accident. What was recorded before is safe."
+            choices = only("Start recording again", "repair")
+            return Headline("broken", "Recording has stopped", text, choices)
+        case "broken":
+            choices = only("Try to fix it", "repair")
+            return Headline("broken", "Recording has a problem", plain(now.problem), choices)
+    text = plain(now.problem) if now.problem else "This is taking longer than usual."
+    return Headline("waiting", "Cannot tell if it is recording", text, _PAUSES)
+
+
+def tray_choices(now: Glance) -> list[Choice]:
+    """The tray can always stop recording. Whatever starts it, but a resume, needs the window."""
+    if now.state == "paused" and not now.study_over:
+        return [Choice("Resume recording", "resume")]
+    return [] if now.state in ("stopped", "paused") else [*_PAUSES, _SOMEONE_ELSE]
+
+
+def _sending(now: Glance) -> str:
+    if now.owed:
+        return OWED
+    if not (member := now.member):
+        return "You are not in a study, so nothing leaves this computer."
+    sent = "Nothing has been sent to your study yet."
+    if member.last_upload_ms:
+        sent = f"Last sent to your study {when(member.last_upload_ms, now.now_ms)}."
+    return f"{sent} {plain(member.problem)}" if member.problem else sent
+
+
+def home(now: Glance) -> Page:
+    """Each button keeps its place from one state to the next."""
+    sign, title, text, choices = headline(now)
+    recording = now.state == "recording"
+    due, sends = now.task_due and recording, now.member or now.owed
+    parts: list[Part] = [
+        Text(text),
+        Text("" if now.state == "unknown" else _sending(now)),
+        Row(choices),
+        row(
+            _SOMEONE_ELSE._replace(enabled=now.state != "stopped" and not now.someone_else),
+            Choice(f"I point with: {now.device}" if now.device else _DEVICE, "ask_device"),
+        ),
+        row(
+            Choice("Do a pointing task", "ask_task", main=due, enabled=recording),
+            Choice("Send now", "upload") if sends else Choice("Join a study", "invitation"),
+        ),
+        row(
+            Choice("Delete recordings", "ask_period"),
+            Choice("Leave the study" if now.member else "Stop for good", "ask_leave"),
+        ),
+        row(Choice("Settings and information", "settings")),
+    ]
+    if now.task_due:
+        parts.insert(2, Text(REMINDER, "heading"))
+    else:
+        parts.append(Text("You can close this window. That does not start or stop recording."))
+    return Page(title, parts, sign)
+
+
+def settings(now: Glance) -> Page:
+    login = "starts by itself when you log in" if now.at_login else "waits for you to open it"
+    browsers = "are measured too" if now.wake_browsers else "are not measured"
+    reading = [Choice("What is recorded", "about")]
+    if now.member:
+        reading.append(Choice("What I agreed to", "terms"))
+    return Page(
+        "Settings and information",
+        [
+            Text(f"wildpoint {login}."),
+            row(
+                Choice(
+                    "Do not start by itself" if now.at_login else "Start by itself",
+                    "set_login",
+                    (not now.at_login,),
+                    enabled=now.at_login or now.has_agreed,
+                )
+            ),
+            Text(
+                f"The sizes of buttons on web pages {browsers}. Measuring them can slow your "
+                "web browser. A change counts from when you next open the browser."
+            ),
+            row(
+                Choice(
+                    "Do not measure web pages" if now.wake_browsers else "Measure web pages too",
+                    "set_browsers",
+                    (not now.wake_browsers,),
+                )
+            ),
+            Row(reading),
+            row(BACK),
+        ],
+    )

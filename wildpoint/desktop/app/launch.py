@@ -1,0 +1,53 @@
+"""Opening the window, or bringing forward the one that is open."""
+
+import signal
+import sys
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from wildpoint.agent.autostart import db_digest
+from wildpoint.agent.files import AgentFiles
+from wildpoint.desktop.toolkit import start_qt
+from wildpoint.recordings.store import PathLike
+
+
+def run_app(db: PathLike | None = None, *, tray: bool = False) -> None:
+    """Show the participant's window until it is closed and has no tray icon. Main thread only.
+
+    With `tray`, only the icon shows at first. If this database's window is open already, it comes
+    to the front and the call returns. Recording is the agent's work, and goes on without it.
+    """
+    files = AgentFiles(db)
+    # Not beside the database, which is not made until the person agrees.
+    folder = platformdirs.user_cache_path("wildpoint", appauthor=False)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    knock = folder / f"app-{db_digest(files)}.knock"
+    try:
+        lock = FileLock(knock.with_suffix(".lock"), mode=0o600).acquire(blocking=False)
+    except Timeout:
+        if not tray:
+            _allow_foreground()
+            knock.write_bytes(b"open")
+        return
+    with lock:
+        knock.write_bytes(b"")
+        start_qt(to_record=False).setQuitOnLastWindowClosed(False)
+        from wildpoint.desktop.app.presence import Presence
+
+        presence = Presence(files, knock, tray)
+        numbers = signal.SIGINT, signal.SIGTERM
+        before = [signal.signal(number, lambda *_: presence.stop()) for number in numbers]
+        try:
+            presence.run()
+        finally:
+            for number, handler in zip(numbers, before, strict=True):
+                signal.signal(number, handler)
+
+
+def _allow_foreground() -> None:
+    """Windows lets a window come forward only by leave of the program that was just started."""
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.user32.AllowSetForegroundWindow(-1)  # any process

@@ -1,0 +1,159 @@
+"""The pages behind the main page's buttons, and those for waiting and for trouble."""
+
+from datetime import datetime, timedelta
+
+from wildpoint.desktop.app.glance import Glance
+from wildpoint.desktop.app.home import OWED
+from wildpoint.desktop.app.page import BACK, Choice, Page, Part, Row, Text, Tick, row
+from wildpoint.desktop.plain import plain
+
+_DEVICES = ("mouse", "trackpad", "trackball", "joystick", "pen", "touch screen")
+
+
+def device(current: str) -> Page:
+    choices = [
+        *(Choice(name.capitalize(), "name_device", (name,), name == current) for name in _DEVICES),
+        Choice("Something else", "name_device", ("other",), current == "other"),
+        Choice("Leave it unsaid", "name_device", ("",)),
+    ]
+    said = f"You last said: {current}. " * bool(current)
+    text = Text(f"{said}Please say so whenever you change, to keep the measurements apart.")
+    rows = (Row(choices[at : at + 2]) for at in range(0, len(choices), 2))
+    return Page("What do you point with?", [text, *rows, row(BACK)])
+
+
+def task() -> Page:
+    return Page(
+        "Which task?",
+        [
+            Text(
+                "A task fills the screen. You can rest as often as you like. "
+                "The Space bar goes on, and the Esc key leaves."
+            ),
+            row(Choice("Click on circles (a few minutes)", "do_task", ("pointing", True), True)),
+            row(Choice("Click on circles (the long version)", "do_task", ("pointing", False))),
+            row(Choice("Follow paths (a few minutes)", "do_task", ("steering", True))),
+            row(Choice("Follow paths (the long version)", "do_task", ("steering", False))),
+            row(BACK),
+        ],
+    )
+
+
+def period() -> Page:
+    return Page(
+        "What shall be deleted?",
+        [
+            Text("You will be asked once more before anything is deleted."),
+            row(Choice("The last hour", "ask_forget", (1,))),
+            row(Choice("Everything", "ask_forget", (None,))),
+            row(BACK),
+        ],
+    )
+
+
+def forget(hours: int | None, in_study: bool, asked: datetime) -> Page:
+    """The hour counts back from the question, so that taking one's time spares nothing."""
+    since = asked.astimezone() - timedelta(hours=hours) if hours else None
+    what = "the last hour" if since else "everything"
+    span = f"All that was recorded since {since:%H:%M}" if since else "All that was ever recorded"
+    where = "your study" if in_study else "any study that it was sent to"
+    return Page(
+        f"Delete {what}?",
+        [
+            Text(f"{span} will be deleted from this computer, and from {where}."),
+            Tick("I understand that it will be gone for good"),
+            row(
+                Choice("No, keep it", "back", main=True),
+                Choice(f"Delete {what}", "forget", (since,), needs_tick=True),
+            ),
+        ],
+    )
+
+
+def deleted(now: Glance) -> Page:
+    text = "It is gone from this computer."
+    if now.owed:
+        text += f" {OWED}"
+    elif now.member:
+        text = "It is gone from this computer and from your study."
+    return _done("Deleted", text + " Recording goes on." * (now.state == "recording"))
+
+
+def leave(in_study: bool) -> Page:
+    ending = "Recording will stop, and wildpoint will no longer start by itself."
+    kept = "The recordings on this computer stay until you delete them."
+    stay = Choice("No, go back", "back", main=True)
+    if not in_study:
+        stop = Choice("Stop for good", "leave", (False,), needs_tick=True)
+        parts: list[Part] = [Text(f"{ending} {kept}"), Tick("I want to stop"), row(stay, stop)]
+        return Page("Stop for good?", parts)
+    return Page(
+        "Leave the study?",
+        [
+            Text(f"{ending} Nothing more is sent. To come back you would need a new invitation."),
+            Text(kept),
+            Tick("I want to leave the study"),
+            row(stay),
+            row(
+                Choice("Leave, and let the study keep my data", "leave", (False,), needs_tick=True)
+            ),
+            row(Choice("Leave, and take my data out", "ask_withdraw", needs_tick=True)),
+        ],
+    )
+
+
+def withdraw() -> Page:
+    return Page(
+        "Take your data out of the study?",
+        [
+            Text(
+                "The study will delete the recordings that you sent. That cannot be undone. "
+                "It does not reach copies that the researcher has already made."
+            ),
+            Tick("I understand that it will be gone for good"),
+            row(
+                Choice("No, go back", "back", ("ask_leave",), main=True),
+                Choice("Leave and delete", "leave", (True,), needs_tick=True),
+            ),
+        ],
+    )
+
+
+def left(in_study: bool, delete: bool, now: Glance) -> Page:
+    text = "Nothing is being recorded, and wildpoint no longer starts by itself."
+    if now.owed:
+        text += " The study still has your data." * delete + f" {OWED}"
+    elif delete:
+        text += " The study has deleted your data."
+    return _done("You have left the study" if in_study else "wildpoint has stopped", text)
+
+
+def after_task(finished: bool) -> Page:
+    if finished:
+        return _done("Thank you", "The task is finished.")
+    return _done("The task is not finished", "Choose it again any time, to go on where you left.")
+
+
+def copied() -> Page:
+    text = Text("You can now paste the details into a message to the person who helps you.")
+    return Page("Copied", [text, row(Choice("OK", "copied", main=True))])
+
+
+def waiting(title: str, text: str = "Please wait a moment.", leavable: bool = False) -> Page:
+    return Page(title, [Text(text), *[row(BACK)] * leavable], "waiting")
+
+
+def _done(title: str, text: str) -> Page:
+    return Page(title, [Text(text), row(Choice("OK", "back", main=True))])
+
+
+def trouble(title: str, problem: str) -> Page:
+    return Page(
+        title,
+        [
+            Text(plain(problem)),
+            row(BACK, Choice("Try again", "retry", main=True)),
+            row(Choice("Copy details for a helper", "copy", (problem,))),
+        ],
+        "broken",
+    )
