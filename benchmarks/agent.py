@@ -1,9 +1,5 @@
-"""The agent's timing, CPU, memory and crash safety, each on an X server of its own.
+"""The agent's timing, CPU, memory and crash safety, each on an X server of its own."""
 
-python -m benchmarks.agent [timing] [cpu] [memory] [kill] [commands]
-"""
-
-import os
 import random
 import sqlite3
 import subprocess
@@ -19,6 +15,7 @@ import psutil
 import pytest
 from Xlib import X
 
+from benchmarks.harness import Bench
 from tests.agent.conftest import Agent
 from tests.x11 import Pointer, Xvfb, isolate, wait_for
 from wildpoint.agent import control
@@ -91,7 +88,7 @@ def rss_mb(processes):
     return sum(process.memory_info().rss for process in processes) / 1e6
 
 
-def timing():
+def agent_timing(run: Bench):
     with desktop(received := []) as (mouse, agent):
         start_daemon(agent)
         use(mouse, 5000)
@@ -123,7 +120,7 @@ def timing():
     print(f"the agent: max {own_ms.max():.2f} ms")
 
 
-def cpu():
+def agent_cpu(run: Bench):
     with desktop() as (mouse, agent):
         ours = start_daemon(agent)
         idle_s = cpu_s(ours)
@@ -138,13 +135,12 @@ def cpu():
         agent_us, bare_us = ([cpu_s(group) for group in groups] - before) / 30_000 * 1e6
         bare.kill()
         bare.wait()
-    print(
-        f"CPU per event at 1000 Hz: agent {agent_us:.1f} µs, bare pynput {bare_us:.1f} µs", end=""
-    )
-    print(f", ratio {agent_us / bare_us:.2f}")
+    run.report("agent: CPU per event at 1000 Hz, µs", agent_us)
+    run.report("agent: that of a bare pynput listener", bare_us)
+    run.report("agent: ratio", agent_us / bare_us, high=0.5)
 
 
-def memory():
+def agent_memory(run: Bench):
     """At 3000 Hz, so that the run is long enough to include a merge of chunks."""
     with desktop() as (mouse, agent):
         ours, sizes = start_daemon(agent), []
@@ -157,7 +153,7 @@ def memory():
         print(f"{n:,} events stored")
 
 
-def kill(rounds=50):
+def agent_kills(run: Bench, rounds=50):
     """Kills the supervisor alone and, every other time, all of the agent's processes."""
     losses_s = []
     with desktop() as (mouse, agent):
@@ -179,7 +175,7 @@ def kill(rounds=50):
     print(f"median {np.median(losses_s):.2f} s")
 
 
-def commands():
+def start_up(run: Bench):
     with desktop() as (mouse, agent):
         start_daemon(agent)
         use(mouse, 2000)
@@ -189,11 +185,4 @@ def commands():
                 start_s = time.perf_counter()
                 subprocess.run([*WILDPOINT, *arguments], capture_output=True, check=True)
                 took_s.append(time.perf_counter() - start_s)
-            print(f"{arguments[0]}: median {np.median(took_s):.2f} s")
-
-
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (timing, cpu, memory, kill, commands)}
-    for name in sys.argv[1:] or parts:
-        print(f"-- {name} (load average {os.getloadavg()[0]:.1f})", flush=True)
-        parts[name]()
+            run.report(f"`{arguments[0]}`, median seconds", np.median(took_s), high=0.3)

@@ -1,18 +1,16 @@
-"""Accuracy and speed of `fit`: python -m benchmarks.fits DATA
+"""Accuracy and speed of `fit`.
 
 DATA/steering holds trials tables. NAME-stan.csv beside NAME.csv gives CmdStan's posteriors for it
 (distribution, variance_model, parameter, mean, sd, waic). The race against CmdStan runs when the
-CMDSTAN variable names an installation. The exit status is 1 if a target is missed.
+CMDSTAN variable names an installation.
 """
 
-import argparse
 import json
 import os
 import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -21,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.harness import Bench
 from wildpoint.analysis.fitting import fit
 from wildpoint.arrays import Floats
 from wildpoint.laws.conditions import Sample, prepare
@@ -138,18 +137,6 @@ def results(folder: Path) -> Iterator[tuple[str, Result]]:
     yield from (("race", result) for result in race(sample, Path(os.environ["CMDSTAN"])))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds steering/")
-    folder = parser.parse_args().data / "steering"
-    if not (folder / SIMULATED).is_file():
-        parser.error(f"{folder / SIMULATED}: no such file")
-    missed = False
-    for name, (text, met) in results(folder):
-        print(f"{'ok' if met else 'MISSED':7}{name:18}{text}", flush=True)
-        missed |= not met
-    sys.exit(missed)
-
-
-if __name__ == "__main__":
-    main()
+def fits(run: Bench) -> None:
+    for name, (text, met) in results(run.data / "steering"):
+        run.check(f"{name}: {text}", met)

@@ -19,7 +19,7 @@ from wildpoint.recordings.store import Store
 
 class Bench:
     def __init__(self, data: Path, scratch: Path) -> None:
-        self.events, self.scratch, self.missed = data / "events", scratch, 0
+        self.data, self.events, self.scratch, self.missed = data, data / "events", scratch, 0
         self._numbers = count()
 
     def recordings(self, name: str) -> list[Recording]:
@@ -45,15 +45,18 @@ class Bench:
         self, figure: str, value: float, low: float | None = None, high: float | None = None
     ) -> None:
         """Print a figure and, if it has a target, whether it is met."""
-        verdict = ""
-        if low is not None or high is not None:
-            met = (low is None or value >= low) and (high is None or value <= high)
-            self.missed += not met
-            bounds = [f">= {low:.3g}"] if low is not None else []
-            bounds += [f"<= {high:.3g}"] if high is not None else []
-            verdict = f"{'met' if met else 'MISSED'} ({', '.join(bounds)})"
         shown = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-        print(f"{figure:<84}{shown:>10}  {verdict}", flush=True)
+        bounds = [f">= {low:.3g}"] if low is not None else []
+        bounds += [f"<= {high:.3g}"] if high is not None else []
+        if bounds:
+            met = (low is None or value >= low) and (high is None or value <= high)
+            self.check(f"{figure:<84}{shown:>10}  ({', '.join(bounds)})", met)
+        else:
+            print(f"{figure:<84}{shown:>10}", flush=True)
+
+    def check(self, finding: str, met: bool) -> None:
+        self.missed += not met
+        print(f"{finding}  {'met' if met else 'MISSED'}", flush=True)
 
 
 def run_parts(usage: str | None, parts: Sequence[Callable[[Bench], None]]) -> None:
@@ -64,6 +67,7 @@ def run_parts(usage: str | None, parts: Sequence[Callable[[Bench], None]]) -> No
     with tempfile.TemporaryDirectory() as scratch:
         running = Bench(Path(sys.argv[1]), Path(scratch))
         for name in asked or by_name:
+            print(f"-- {name}", flush=True)
             by_name[name](running)
     sys.exit(bool(running.missed))
 

@@ -1,17 +1,12 @@
-"""Speed and size on real logs, beside baselines: python -m benchmarks.speed DATA [PART...]"""
-
-import subprocess
-import sys
-import time
-import tracemalloc
+"""Speed and size on real logs, beside baselines."""
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 import wildpoint
-from benchmarks.disturb import retimed
-from benchmarks.harness import Bench, cpu_s, run_parts
+from benchmarks.harness import Bench, cpu_s
+from benchmarks.scale import cost_of
 from tests.features.reference import reference_features
 from wildpoint.analysis.selection import Search
 from wildpoint.analysis.training import Recipe
@@ -41,7 +36,7 @@ def _features(run: Bench, name: str) -> None:
     plain = pd.DataFrame([reference_features(path, 24) for path in paths])[ours.columns]
     run.report(f"{name}: features, movements per second on one core", len(paths) / ours_s)
     run.report(f"{name}: the plain SciPy reference, movements per second", len(paths) / plain_s)
-    run.report(f"{name}: ratio", plain_s / ours_s, low=15)
+    run.report(f"{name}: ratio", plain_s / ours_s, low=20)
     run.report(
         f"{name}: feature values that differ from the reference",
         (~np.isclose(ours, plain, 1e-5, 1e-5)).sum(),
@@ -70,30 +65,9 @@ def _store(run: Bench, name: str) -> None:
     run.report(f"{name}: values that export changed", changed, high=0)
 
 
-def long_log(run: Bench) -> None:
-    """One person's real office day, repeated for more and more days."""
-    day = max(run.recordings("desk"), key=lambda recording: len(recording.events))
-    day = day._replace(session=day.session._replace(has_calendar=True))
-    for n_days in (10, 100):
-        db = run.store(retimed(day, shift_ms=(20_000 + n) * 86_400_000) for n in range(n_days))
-        tracemalloc.start()
-        n_movements = wildpoint.measure(db, by="day")["n_movements"].sum()
-        peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
-        tracemalloc.stop()
-        took_s = cpu_s(lambda db=db: wildpoint.measure(db, by="day"), repeats=1)
-        figure = f"{n_days} days, {n_days * len(day.events):,} events, {n_movements:,} movements"
-        run.report(f"{figure}: `measure`, CPU seconds", took_s)
-        run.report(f"{figure}: peak MB allocated", peak_mb)
-
-
 def evaluation(run: Bench) -> None:
     db = run.store(run.recordings("spliced"))
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "wildpoint", "evaluate", "--db", db]
-    subprocess.run(command, check=True, capture_output=True)
-    run.report(
-        "spliced: `evaluate`, seconds from start to exit", time.perf_counter() - start, high=10
-    )
+    run.report("spliced: `evaluate`, seconds", cost_of("evaluate", "--db", db).wall_s, high=10)
 
     movements = run.extract(run.recordings("spliced")).movements
     kept = usable(movements)
@@ -126,5 +100,5 @@ def evaluation(run: Bench) -> None:
     run.report("spliced: ratio", plain_s / ours_s, low=5)
 
 
-if __name__ == "__main__":
-    run_parts(__doc__, (features, store, long_log, evaluation))
+def demo(run: Bench) -> None:
+    run.report("`demo`, seconds", cost_of("demo", "--out", run.scratch / "demo").wall_s, high=30)

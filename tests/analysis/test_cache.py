@@ -100,7 +100,7 @@ def test_the_size_of_parts_and_groups_changes_nothing(days, tmp_path, monkeypatc
 
 
 def test_whatever_is_stored_later_shows(days, tmp_path):
-    _, events, notes = days[0]
+    events = days[0].events
     db = stored(tmp_path / "a.db", days[0]._replace(events=events[:9000], notes=[]))
     before = wildpoint.movements(db)
     start_ms, end_ms = before.loc[40, ["start_ms", "end_ms"]]

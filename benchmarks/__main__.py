@@ -1,0 +1,13 @@
+"""Every speed figure beside its baseline or target: python -m benchmarks DATA [PART...]"""
+
+from benchmarks import agent, files, fits, live, scale, speed
+from benchmarks.harness import run_parts
+
+run_parts(
+    __doc__,
+    (
+        *(agent.start_up, speed.demo, speed.features, live.live, speed.store, speed.evaluation),
+        *(*files.PARTS, scale.million, scale.million_real, fits.fits),
+        *(agent.agent_cpu, agent.agent_timing, agent.agent_memory, agent.agent_kills),
+    ),
+)
