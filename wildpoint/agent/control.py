@@ -220,10 +220,11 @@ def forget(
 def _erase(store: Store, from_ms: float, to_ms: float, participant: str | None) -> int:
     from wildpoint.study import erasing, register
 
+    is_collected = register.is_study(store) and store.sessions(participant)
     try:
         return upkeep.forget(store, from_ms, to_ms, participant)
     finally:  # the rows may be gone even if their bytes are not
-        if register.is_study(store):
+        if is_collected:
             erasing.bar(store, from_ms, to_ms, participant)
 
 

@@ -56,7 +56,12 @@ def _hello(store: Store, member: Member, message: Message) -> Message:
     store.query(
         "UPDATE study_invitations SET contact_ms = ? WHERE id = ?", protocol.now_ms(), member.id
     )
-    return _described(store, member)
+    [consent] = store.query(
+        "SELECT version, from_ms FROM study_consents WHERE invitation = ? "
+        "ORDER BY number DESC LIMIT 1",
+        member.id,
+    )
+    return _described(store, member) | {"consent": consent}
 
 
 def _cursors(store: Store, member: Member, message: Message) -> Message:
@@ -73,10 +78,10 @@ def _upload(store: Store, member: Member, message: Message) -> Message:
 
 def _forget(store: Store, member: Member, message: Message) -> Message:
     holes = [*map(Hole.read, listed(message["holes"], protocol.MAX_HOLES, "periods"))]
-    before = store.query("SELECT total_changes()")
-    if not member.deleted_ms:
-        erasing.erase(store, member.code, member.computer, holes)
-    return {"erased": store.query("SELECT total_changes()") != before}
+    if member.deleted_ms:
+        return {}
+    erased = erasing.erase(store, member.code, member.computer, holes, protocol.MAX_KEPT_HOLES)
+    return {"erased": erased}
 
 
 def _leave(store: Store, member: Member, message: Message) -> Message:

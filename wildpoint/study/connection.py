@@ -17,7 +17,6 @@ from wildpoint.study.protocol import Refusal
 _CONNECT_S = 10.0
 _ANSWER_S = 120.0
 _PATIENCE_S = 120.0  # with a server that asks us to wait
-_REUSE_S = 3.0  # servers close a connection that has been idle for longer
 
 
 def pin_of(certificate_der: bytes) -> str:
@@ -43,7 +42,6 @@ class Connection:
     def __init__(self, invitation: Invitation) -> None:
         self._invitation, self._url = invitation, urlsplit(invitation.url)
         self._http: http.client.HTTPSConnection | None = None
-        self._used_s = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -68,14 +66,13 @@ class Connection:
                 time.sleep(refusal.retry_s * random.uniform(1, 2))
 
     def post(self, action: str, secret: str, body: bytes) -> dict[str, Any]:
-        headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/zlib"}
         try:
-            if not (self._http and self._http.sock) or time.monotonic() > self._used_s + _REUSE_S:
+            try:
+                status, text = self._exchange(action, secret, body)
+            except (ConnectionError, ssl.SSLEOFError):
+                # Servers and proxies close idle connections. Every request is safe to repeat.
                 self.close()
-                self._http = self._verified()
-            self._http.request("POST", f"{self._url.path}/v1/{action}", body, headers)
-            response = self._http.getresponse()
-            text = response.read(protocol.MAX_INFLATED_BYTES)
+                status, text = self._exchange(action, secret, body)
         except (OSError, http.client.HTTPException) as error:
             self.close()
             why = getattr(error, "strerror", None) or type(error).__name__
@@ -83,8 +80,15 @@ class Connection:
                 f"No answer from the study's server at {self._invitation.url} ({why}). Nothing is "
                 "lost: check the network, or try again later."
             ) from None
-        self._used_s = time.monotonic()
-        return self._answer(response.status, text)
+        return self._answer(status, text)
+
+    def _exchange(self, action: str, secret: str, body: bytes) -> tuple[int, bytes]:
+        if not (self._http and self._http.sock):
+            self._http = self._verified()
+        headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/zlib"}
+        self._http.request("POST", f"{self._url.path}/v1/{action}", body, headers)
+        response = self._http.getresponse()
+        return response.status, response.read(protocol.MAX_INFLATED_BYTES)
 
     def _answer(self, status: int, text: bytes) -> dict[str, Any]:
         try:

@@ -20,19 +20,26 @@ _REWRITE_S_PER_BYTE = 20 / 1e6  # about a thousand times as long as a rewrite ta
 _REWRITE_AT_LATEST_S = 86_400.0
 
 
-def erase(store: Store, code: str, computer: str, holes: Iterable[Hole]) -> None:
+def erase(
+    store: Store, code: str, computer: str, holes: Iterable[Hole], most: float = math.inf
+) -> bool:
     """Apply the holes that are new, in the caller's transaction. Call `drop_cache` after it.
 
     They go into a journal outside the database too, so that restoring a backup cannot undo them.
+    Returns whether any were new. No session, and no code as a whole, may end with over `most`.
     """
     new = [hole for hole in holes if _apply(store, code, computer, hole)]
     if new:
+        crowded = "SELECT 1 FROM study_holes WHERE code = ? GROUP BY uid HAVING count(*) > ?"
+        if store.query(crowded, code, most):
+            raise protocol.Refusal(413, "Too many periods are erased. Use `leave --delete`.")
         path = register.folder_of(store) / _JOURNAL
         with open(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as journal:
             [(study_id,)] = store.query("SELECT id FROM study")
             journal.write("\n" + json.dumps([study_id, code, computer, new]))
             journal.flush()
             os.fsync(journal.fileno())
+    return bool(new)
 
 
 def replay(store: Store) -> None:
@@ -85,14 +92,20 @@ def _apply(store: Store, code: str, computer: str, hole: Hole) -> bool:
     else:
         select = "SELECT rowid, session FROM study_cursors WHERE"
         if hole.uid == DATED:
-            rows = store.query(f"{select} {theirs} AND has_calendar", code, computer)
+            rows = store.query(
+                f"{select} {theirs} AND has_calendar AND (last_ms BETWEEN ?3 AND ?4 OR EXISTS "
+                "(SELECT 1 FROM chunks WHERE session = study_cursors.session AND end_ms >= ?3 "
+                "AND start_ms <= ?4) OR EXISTS (SELECT 1 FROM notes WHERE session = "
+                "study_cursors.session AND end_ms BETWEEN ?3 AND ?4))",
+                *(code, computer, hole.from_ms, hole.to_ms),
+            )
         else:
             rows = store.query(f"{select} code = ? AND uid = ?", code, hole.uid)
         with _keeping_study_rows(store, code):
             for row_id, session_id in rows:
                 _erase_period(store, row_id, session_id, hole)
     if store.query("SELECT total_changes()") != before:
-        store.query("UPDATE study SET unscrubbed = 1")
+        store.query("INSERT OR IGNORE INTO study_unscrubbed VALUES (?)", code)
     return True
 
 
@@ -159,7 +172,7 @@ class Scrubber:
 
     def tend(self, *, stopping: bool = False) -> None:
         store = self._store
-        [(unscrubbed,)] = store.query("SELECT unscrubbed FROM study")
+        unscrubbed = store.query("SELECT code FROM study_unscrubbed")
         if not (unscrubbed or self._log_is_stale):
             return
         self._log_is_stale = not self._empty_log()
@@ -168,7 +181,9 @@ class Scrubber:
         if unscrubbed and due and not self._log_is_stale:
             self._rewritten_s = time.monotonic()  # even if it fails, as on a full disk
             store.query("VACUUM")
-            store.query("UPDATE study SET unscrubbed = 0")
+            for (code,) in unscrubbed:  # an analysis of the old rows may have cached them since
+                drop_cache(store.path, code)
+                store.query("DELETE FROM study_unscrubbed WHERE code = ?", code)
             self._log_is_stale = not self._empty_log()
 
     def _empty_log(self) -> bool:

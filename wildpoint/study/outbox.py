@@ -75,7 +75,7 @@ def holes_for(store: Store, link: Link, from_ms: float, to_ms: float) -> list[Ho
 
 
 class Outbox:
-    """`held_back` counts, by reason, what the consent covers but the server would refuse."""
+    """`held_back` counts, by reason, what the consent covers but the server would not take."""
 
     def __init__(self, store: Store, link: Link, server_ms: float) -> None:
         self.held_back: Counter[str] = Counter()
@@ -98,6 +98,8 @@ class Outbox:
             piece = outside_holes(
                 Piece(offer.uid, session, events, [], cursor, cursor[2:]), holes_ms
             )
+            if n_barred := len(events) - len(piece.events):
+                self.held_back["events, which lie in a period that was forgotten"] += n_barred
             yield piece
             cursor = piece.cursor()
 

@@ -15,6 +15,7 @@ MAX_NOTES = 2000
 MAX_PIECES = 200
 MAX_HOLES = 500
 MAX_CURSORS = 5000
+MAX_KEPT_HOLES = 2000  # of one code, and of one session; each is checked at every upload
 MAX_MS = 7e12  # either side of zero; it stands for "no limit", as JSON has no infinity
 DAY_MS = 86_400_000
 AHEAD_MS = DAY_MS  # how far a participant's clock may run ahead of the server's

@@ -21,9 +21,9 @@ _TABLES = (
         name TEXT NOT NULL DEFAULT 'Pointing study',
         contact TEXT NOT NULL DEFAULT '',
         ends_ms REAL,
-        task_every_days INTEGER,
-        unscrubbed INTEGER NOT NULL DEFAULT 0
+        task_every_days INTEGER
     )""",
+    "CREATE TABLE study_unscrubbed (code TEXT PRIMARY KEY)",
     """CREATE TABLE study_texts (
         number INTEGER PRIMARY KEY,
         version TEXT NOT NULL UNIQUE,
@@ -46,6 +46,7 @@ _TABLES = (
         deleted_ms REAL
     )""",
     """CREATE TABLE study_consents (
+        number INTEGER PRIMARY KEY,
         invitation INTEGER NOT NULL REFERENCES study_invitations,
         version TEXT NOT NULL REFERENCES study_texts (version),
         agreed_ms REAL NOT NULL,
@@ -177,6 +178,8 @@ def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
     agreed_ms = min(protocol.number(message["agreed_ms"], 0, MAX_MS), now_ms) if repeats else now_ms
     check_not_revoked(member)
     taken = store.query("SELECT id FROM study_invitations WHERE token_hash = ?", token_hash)
+    if repeats and member.token_hash == token_hash:
+        check_may_send(member)
     if member.token_hash not in (None, token_hash) or member.left_ms:
         raise Refusal(403, "The invitation has already been used. Ask for a new one.")
     if taken and taken != [(member.id,)]:
@@ -205,7 +208,7 @@ def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
         *(token_hash, computer, from_ms, agreed_ms, now_ms, member.id),
     )
     store.query(
-        "INSERT OR IGNORE INTO study_consents VALUES (?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO study_consents VALUES (NULL, ?, ?, ?, ?)",
         *(member.id, version, agreed_ms, from_ms),
     )
     return from_ms

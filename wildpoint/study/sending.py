@@ -6,7 +6,7 @@ The server says where each session stands, so the client keeps no count that cou
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from filelock import Timeout
 
@@ -20,7 +20,8 @@ from wildpoint.study.protocol import DATED, MAX_MS, UNDATED, Cursor, Refusal
 
 _WAIT_S = 120.0
 _ATTEMPTS = 5
-_UNKNOWN, _CONFLICT, _GONE = 401, 409, 410
+_CONFLICT, _GONE = 409, 410
+_UNKNOWN = (401, 429)  # the second once an address has sent too many unknown tokens
 _T = TypeVar("_T")
 
 
@@ -111,18 +112,12 @@ def _consent_of(link: Link | None) -> object:
 
 def _catch_up(server: Connection, ledger: Ledger, link: Link) -> tuple[Link, float]:
     """Returns the link as it then is, and the server's time."""
-    try:
-        answer = server.call("hello", link.token, {})
-    except Refusal as refusal:
-        if refusal.status != _UNKNOWN:
-            raise
-        joining.register(server, link, link.joined_ms)  # it may be a backup from before the join
-        answer = server.call("hello", link.token, {})
-    # Old ones go again, for a server that has been restored from a backup.
+    answer = _hello(server, link)
+    # What was confirmed before goes again, for a server that has been restored from a backup.
+    if link.state == LEFT:
+        server.call("leave", link.token, {"delete": link.waiting_leave == "delete"})
     for page in _pages(link.holes + link.waiting_holes, protocol.MAX_HOLES):
         server.call("forget", link.token, {"holes": page})
-    if link.waiting_leave:
-        server.call("leave", link.token, {"delete": link.waiting_leave == "delete"})
     _, terms = joining.read_terms(answer)
     with ledger.editing_link(link) as saved:
         # A dated session's own hole has done its work: the computer's covers it from now on.
@@ -150,6 +145,22 @@ def _catch_up(server: Connection, ledger: Ledger, link: Link) -> tuple[Link, flo
         return saved, protocol.moment(answer.get("now_ms"))
     except ValueError:
         raise joining.strange_answer() from None
+
+
+def _hello(server: Connection, link: Link) -> dict[str, Any]:
+    """Repeats the consent to a server whose backup is from before it."""
+    try:
+        answer = server.call("hello", link.token, {})
+        if link.state == LEFT or answer.get("consent") == [
+            link.terms.consent_version,
+            link.from_ms,
+        ]:
+            return answer
+    except Refusal as refusal:
+        if refusal.status not in _UNKNOWN or refusal.retry_s:
+            raise
+    joining.register(server, link, link.joined_ms)
+    return server.call("hello", link.token, {})
 
 
 def _without(items: list[_T], done: list[_T]) -> list[_T]:

@@ -19,7 +19,7 @@ from starlette.routing import Route
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from wildpoint.errors import WildpointError
-from wildpoint.recordings.store import Store, StoreError
+from wildpoint.recordings.store import Store
 from wildpoint.study import actions, erasing, protocol, register
 from wildpoint.study.protocol import Refusal
 from wildpoint.study.rates import Gate
@@ -58,7 +58,7 @@ class _Collector:
     async def _tend(self, stopping: bool) -> None:
         try:
             await self._in_thread(partial(self._scrubber.tend, stopping=stopping))
-        except (StoreError, OSError) as error:
+        except (WildpointError, OSError) as error:
             _log.error("Deleted data is not yet scrubbed from the file. %s", error)
 
     async def respond(self, request: Request) -> JSONResponse:
@@ -66,7 +66,7 @@ class _Collector:
             return JSONResponse(await self._answer(request))
         except Refusal as error:
             refusal = error
-        except (StoreError, OSError) as error:
+        except (WildpointError, OSError) as error:
             _log.error("%s", error)
             refusal = Refusal(503, "The server cannot store anything just now. Try again later.")
         headers = {"Retry-After": str(math.ceil(refusal.retry_s))} if refusal.retry_s else None
@@ -82,8 +82,7 @@ class _Collector:
         is_token = action not in actions.BY_INVITATION
         member = register.find(self._reader, secret, is_token=is_token)
         if member is None:
-            if action != "hello":  # whose refusal tells a member that the server has lost them
-                self._gate.count_stranger(request.client.host if request.client else "")
+            self._gate.count_stranger(request.client.host if request.client else "")
             raise actions.unknown(action)
         n_bytes = int(request.headers.get("content-length", protocol.MAX_BODY_BYTES))
         too_large = protocol.too_large(f"{protocol.MAX_BODY_BYTES >> 20} MiB")
@@ -109,6 +108,8 @@ class _Impatient(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # asyncio leaves this out for a socket made by `create_server`, at 40 ms an answer.
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._deadline = self.loop.call_later(_HEADERS_S, self._drop_if_mute)
 
     def _drop_if_mute(self) -> None:
