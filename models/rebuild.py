@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 from wildpoint.analysis.extraction import extract
-from wildpoint.analysis.training import Recipe, train_model
+from wildpoint.analysis.recipe import Recipe
+from wildpoint.analysis.training import train_model
 from wildpoint.classifier.approaches import APPROACHES, DEFAULT_APPROACH
 from wildpoint.classifier.model import SHIPPED, save_model
 from wildpoint.recordings.importing import import_events

@@ -15,7 +15,7 @@ from wildpoint.analysis.examples import KEPT
 from wildpoint.analysis.simulation import Person, simulate_task, simulate_use
 from wildpoint.laws import fits
 from wildpoint.recordings.upkeep import gap_note
-from wildpoint.report import blocks, performance
+from wildpoint.report import blocks, digest, performance
 from wildpoint.report.findings import gather
 
 LABEL = '<img src="a.png"> $\\frac{ {{7*7}} {n:.0f} 山田' + "x" * 80
@@ -57,7 +57,7 @@ def test_the_report_of_the_web_logs(tmp_path, browser):
 
 
 def test_a_large_study_draws_a_few_people_and_lists_all(tmp_path, browser, days, monkeypatch):
-    monkeypatch.setattr(performance, "MAX_DETAILED", 1)
+    monkeypatch.setattr(digest, "MAX_DETAILED", 1)
     [day] = days([0])
     click = Script(day.events.t_ms[0]).click().recording("no movements")
     text = text_of(tmp_path, click, *(relabelled(day, participant=f"P{n}") for n in range(25)))
@@ -125,7 +125,7 @@ def test_quality_and_hours_are_those_recorded(tmp_path, days):
 def test_reasons_and_examples_match_what_was_simulated(tmp_path):
     run = simulate_use(Person("p"), np.random.default_rng(1), hours=2)
     found = gather(stored(tmp_path / "a.db", run.recording))
-    judged = found.movements.merge(run.truth)
+    judged = found.sample.merge(run.truth)
     assert ((judged["reason"] == KEPT) == judged["deliberate"]).all()
     assert judged["kind"][judged["reason"] == "took a detour"].mode()[0] == "wander"
     assert judged["reason"][judged["kind"] == "low_effort"].mode()[0].startswith("slow")
@@ -147,7 +147,7 @@ def test_no_label_is_cut_off_a_figure(tmp_path, days, monkeypatch):
         return blocks.Picture(title, caption, "")
 
     monkeypatch.setattr(performance, "picture", checked)
-    monkeypatch.setattr(performance, "MAX_DETAILED", 1)
+    monkeypatch.setattr(digest, "MAX_DETAILED", 1)
     text_of(tmp_path, *(one for n in range(3) for one in days([n, n + 3], f"p{n}", pace=5)))
     assert len(cut) == 6
     assert not any(cut.values()), cut

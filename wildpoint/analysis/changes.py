@@ -1,19 +1,24 @@
 """The change notice: has a person's performance shifted beyond their own day-to-day variation?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from wildpoint.analysis.circumstances import FEATURES as COMPARED
 from wildpoint.analysis.circumstances import read_circumstances, what_coincides
-from wildpoint.analysis.extraction import extract
-from wildpoint.analysis.measures import measures_of
+from wildpoint.analysis.extraction import extracts
+from wildpoint.analysis.measures import FEATURES as MEASURED
+from wildpoint.analysis.measures import measure_inputs, measures_of
+from wildpoint.analysis.pacing import remembering
 from wildpoint.analysis.periods import UNDATED, check_periods, period_of
 from wildpoint.analysis.shifts import MIN_DAYS, THRESHOLD_Z, Shift, find_shifts
+from wildpoint.classifier.inputs import features_behind, inputs_of
 from wildpoint.classifier.model import load_model
-from wildpoint.recordings.store import PathLike
+from wildpoint.recordings.store import PathLike, Store
 
+FEATURES = {*MEASURED, *COMPARED}
 WITH_TARGET, TARGET_FREE = "mt_per_id_ms", "mt_per_log_distance_ms"
 NOT_A_DIAGNOSIS = "A notice is a measurement, not a diagnosis: it cannot say why a change happened."
 
@@ -77,9 +82,23 @@ def changes(
     check_periods("day", timezone)
     loaded = load_model(model)
     approaches = loaded.chain(approach)
-    found = extract(db, participant)
-    daily = measures_of(found, loaded, approaches, "day", timezone)
-    return changes_of(daily, found.movements, read_circumstances(db, participant).setups, timezone)
+    with Store(db) as store:
+        setups = read_circumstances(store, participant).setups
+    names, tables = measure_inputs(loaded, approaches), []
+    for found in extracts(db, participant, FEATURES | features_behind(names)):
+        inputs = inputs_of(found.movements, names, estimator=remembering(db))
+        daily = measures_of(found, loaded, approaches, "day", timezone, inputs=inputs)
+        tables.append(changes_of(daily, found.movements, setups, timezone))
+        del found, inputs  # before the next group is read
+    return joined_changes(tables)
+
+
+def joined_changes(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table from the `changes_of` several groups of participants."""
+    table = pd.concat(tables).sort_values(["participant", "onset"], ignore_index=True)
+    for name in ("checked", "too_short"):
+        table.attrs[name] = sorted(one for part in tables for one in part.attrs[name])
+    return table
 
 
 def changes_of(
@@ -107,7 +126,6 @@ def changes_of(
                     | what_coincides(next(spans), next(spans), setups)
                 )
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
-    table = table.sort_values(["participant", "onset"], ignore_index=True)
     table.attrs["checked"] = sorted(map(str, checked))
     table.attrs["too_short"] = sorted(set(daily["participant"]) - checked)
     return table

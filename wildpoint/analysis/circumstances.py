@@ -1,13 +1,16 @@
 """What the notes say about the equipment and the gaps, and what of it changed between two spans."""
 
 import json
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wildpoint.analysis.devices import two_devices
-from wildpoint.recordings.store import PathLike, Store
+from wildpoint.analysis import devices
+from wildpoint.recordings.store import Store
+
+FEATURES = ["sample_ms", "target_px", *devices.FEATURES]
 
 _SETTINGS = ("monitors", "pointer")
 _SHARE_MOVED = 0.4  # of the movements; docking a laptop every day is no change
@@ -17,29 +20,30 @@ _RATE_RATIO = 1.2
 
 class Circumstances(NamedTuple):
     setups: pd.DataFrame  # session_id, end_ms (from when it holds), and `_SETTINGS` as text
-    gaps: pd.DataFrame  # participant, reason, lasts_ms
+    gaps: pd.DataFrame  # for each participant and reason: n, and lasts_ms in all
     simulated: bool  # whether any session came from the simulator
 
 
-def read_circumstances(db: PathLike | None, participant: str | None = None) -> Circumstances:
-    setups, gaps, simulated = [], [], False
-    with Store(db) as store, store.transaction(write=False):
-        for session_id, session in store.sessions(participant).items():
-            for start_ms, _, _, body in store.notes(session_id, "setup"):
-                simulated |= bool(body.get("simulated"))
-                texts = [
-                    json.dumps(body[k], sort_keys=True) if k in body else "" for k in _SETTINGS
-                ]
-                setups.append((session_id, start_ms, *texts))
-            gaps += [
-                (session.participant, str(body.get("reason", "unknown")), end_ms - start_ms)
-                for start_ms, end_ms, _, body in store.notes(session_id, "gap")
-            ]
+def read_circumstances(store: Store, participant: str | None = None) -> Circumstances:
+    setups, simulated = [], False
+    gaps: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0, 0.0])
+    for session_id, session in store.sessions(participant).items():
+        for start_ms, _, _, body in store.notes(session_id, "setup"):
+            simulated |= bool(body.get("simulated"))
+            texts = [json.dumps(body[k], sort_keys=True) if k in body else "" for k in _SETTINGS]
+            setups.append((session_id, start_ms, *texts))
+        for start_ms, end_ms, _, body in store.notes(session_id, "gap"):
+            total = gaps[session.participant, str(body.get("reason", "unknown"))]
+            total[0] += 1
+            total[1] += end_ms - start_ms
     return Circumstances(
         pd.DataFrame(setups, columns=["session_id", "end_ms", *_SETTINGS])
         .astype({"session_id": np.int64, "end_ms": np.float64})
         .sort_values("end_ms", kind="stable"),
-        pd.DataFrame(gaps, columns=["participant", "reason", "lasts_ms"]),
+        pd.DataFrame(
+            [(*key, *total) for key, total in gaps.items()],
+            columns=["participant", "reason", "n", "lasts_ms"],
+        ),
         simulated,
     )
 
@@ -53,7 +57,7 @@ def what_coincides(
     device, display, pointer = (_moved(both, name) for name in ("device", *_SETTINGS))
     rates_hz = [1000 / part["sample_ms"].median() for part in (before, after)]
     rate = max(rates_hz) >= _RATE_RATIO * min(rates_hz)
-    shape = not device and two_devices(both) is not None
+    shape = not device and devices.two_devices(both) is not None
     was_px, now_px = (part["target_px"].dropna().median() for part in (before, after))
     resized = abs(np.log(now_px / was_px)) >= np.log(_TARGET_RATIO)
     signs = {

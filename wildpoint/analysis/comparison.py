@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtrit
 
 from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.laws.fitts import fitts_lines
@@ -27,7 +27,8 @@ class Sample(NamedTuple):
 
     def values(self) -> list[Floats]:
         """Each person's MT/ID values."""
-        return [(self.mt_ms / self.id_bits)[self.person == at] for at in range(self.n_people)]
+        in_order = (self.mt_ms / self.id_bits)[np.argsort(self.person, kind="stable")]
+        return np.split(in_order, np.bincount(self.person, minlength=self.n_people).cumsum()[:-1])
 
 
 class Summary(NamedTuple):
@@ -85,12 +86,14 @@ def _verdicts(values: Sequence[Floats], n: Ints, rng: np.random.Generator) -> Fl
     for at, own in enumerate(values):
         draws = np.array([rng.choice(own, n[at], replace=False) for _ in range(_SUBSAMPLES)])
         mean[:, at], squares[:, at] = draws.mean(axis=1), draws.var(axis=1) * n[at]
-    i, j = np.triu_indices(len(n), 1)
-    difference, df = mean[:, i] - mean[:, j], n[i] + n[j] - 2
-    error = np.sqrt((squares[:, i] + squares[:, j]) / df * (1 / n[i] + 1 / n[j]))
-    significant = 2 * stdtr(df, -np.abs(difference) / np.maximum(error, 1e-12)) <= _ALPHA
-    verdicts: Floats = np.sign(difference.mean(axis=0)) * (significant.mean(axis=0) > 0.5)
-    return verdicts
+    verdicts = [np.empty(0)]
+    for i in range(len(n) - 1):  # all pairs at once would take memory by the square of the people
+        j = slice(i + 1, None)
+        difference, df = mean[:, [i]] - mean[:, j], n[i] + n[j] - 2
+        error = np.sqrt((squares[:, [i]] + squares[:, j]) / df * (1 / n[i] + 1 / n[j]))
+        significant = np.abs(difference) / np.maximum(error, 1e-12) >= stdtrit(df, 1 - _ALPHA / 2)
+        verdicts.append(np.sign(difference.mean(axis=0)) * (significant.mean(axis=0) > 0.5))
+    return np.concatenate(verdicts)
 
 
 def agreement(natural_ms: Floats, task_ms: Floats) -> dict[str, float]:

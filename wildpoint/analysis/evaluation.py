@@ -1,10 +1,10 @@
 """Leave-one-participant-out evaluation (Gajos 2012, "Evaluation Procedure" and Table 2)."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from wildpoint.analysis.comparison import (
     Sample,
@@ -14,23 +14,33 @@ from wildpoint.analysis.comparison import (
     split_half_reliability,
     summarise,
 )
-from wildpoint.analysis.extraction import extract
+from wildpoint.analysis.extraction import extracts_of
+from wildpoint.analysis.pacing import remembering
+from wildpoint.analysis.recipe import Examples, Job, Recipe, fitted, required
 from wildpoint.analysis.selection import RESTARTS, paired_people
-from wildpoint.analysis.training import Recipe
 from wildpoint.arrays import Bools
 from wildpoint.classifier.approaches import chain
-from wildpoint.classifier.inputs import MIN_HISTORY, PERSON
-from wildpoint.classifier.model import Classifier
-from wildpoint.classifier.training import TooLittleData, usable
+from wildpoint.classifier.inputs import MIN_HISTORY, PERSON, Estimator, afresh
+from wildpoint.classifier.model import THRESHOLD, Classifier
+from wildpoint.classifier.training import TooLittleData
 from wildpoint.features.threads import one_blas_thread
 from wildpoint.progress import track
-from wildpoint.recordings.location import store_path
-from wildpoint.recordings.store import PathLike
+from wildpoint.recordings.events import Session
+from wildpoint.recordings.store import PathLike, Store
 
 EVALUATED = ("1", "2", "3", "4", "relative")
 UNFILTERED = "unfiltered"
 
 _RANGED = ("mt_per_id_error", "fitts_prediction_error", "ip_error", "recall", "deliberate_fraction")
+
+
+class _Group(NamedTuple):
+    """What an evaluation keeps of some whole participants."""
+
+    examples: Examples
+    is_scored: Bools  # for each example
+    half: pd.Series  # 0 or 1, for each natural one that is scored
+    half_inputs: pd.DataFrame
 
 
 def evaluate(
@@ -51,49 +61,83 @@ def evaluate(
     asked = [approaches] if isinstance(approaches, str | int) else approaches or EVALUATED
     names = list(dict.fromkeys(chain(name)[0] for name in asked))
     recipe = Recipe(select_features, restarts, c_estimator, seed)
-    try:
-        summary, people = evaluation_of(extract(db).movements, names, recipe)
-    except TooLittleData as error:
-        raise TooLittleData(f"{store_path(db)}: {error}.") from error
+    with Store(db) as store, store.transaction(write=False):
+        try:
+            summary, people = evaluation_in(store, store.sessions(), names, recipe)
+        except TooLittleData as error:
+            raise TooLittleData(f"{store.path}: {error}.") from error
     return people if per_person else summary
 
 
-@one_blas_thread()
+def evaluation_in(
+    store: Store, sessions: dict[int, Session], approaches: Sequence[str], recipe: Recipe
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`evaluation_of` some participants of a store, whose `sessions` these are."""
+    groups = []
+    for found in extracts_of(store, sessions, recipe.features(approaches)):
+        groups.append(_group_of(found.movements, approaches, recipe, remembering(store.path)))
+        del found  # before the next group is read
+    return _evaluation(groups, approaches, recipe)
+
+
 def evaluation_of(
     movements: pd.DataFrame, approaches: Sequence[str], recipe: Recipe
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table by approach, and the table by approach and person."""
-    kept = usable(movements)
-    examples, inputs = movements[kept], recipe.inputs(movements, approaches)[kept]
-    person = paired_people(examples)
-    scored = examples[person >= 0].assign(person=person[person >= 0])
-    if scored["participant"].nunique() < 2:
+    return _evaluation([_group_of(movements, approaches, recipe, afresh)], approaches, recipe)
+
+
+def _group_of(
+    movements: pd.DataFrame, approaches: Sequence[str], recipe: Recipe, estimator: Estimator
+) -> _Group:
+    examples = recipe.examples(movements, approaches, estimator)
+    is_scored = paired_people(examples.rows) >= 0
+    scored = examples.rows[is_scored]
+    # Each half is normalised and paced by itself, or the halves would agree by construction.
+    compared = movements["participant"].isin(scored["participant"].unique())
+    natural = movements[compared & (movements["context"] == "natural")]
+    half = natural.groupby(PERSON).cumcount() % 2
+    halved = natural.assign(
+        device=natural["device"] + pd.Index([", odd", ", even"]).take(half.to_numpy())
+    )
+    half_inputs = recipe.inputs(halved, approaches, estimator)
+    return _Group(
+        examples, is_scored, half.reindex(scored.index), half_inputs.reindex(scored.index)
+    )
+
+
+@one_blas_thread()
+def _evaluation(
+    groups: Sequence[_Group], approaches: Sequence[str], recipe: Recipe
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scored = pd.concat(
+        [group.examples.rows[group.is_scored].assign(half=group.half) for group in groups],
+        ignore_index=True,
+    )
+    scored["person"] = scored.groupby(PERSON).ngroup()
+    participants = scored["participant"].unique().tolist()
+    if len(participants) < 2:
         raise TooLittleData(
             f"an evaluation needs two people with {MIN_HISTORY} task and {MIN_HISTORY} natural "
             "movements that have a target size, on one device. Record or import more"
         )
-    folds = _fit_folds(examples, inputs, scored["participant"].unique(), approaches, recipe)
-
-    # Each half is normalised and paced by itself, or the halves would agree by construction.
-    natural = examples[examples["context"] == "natural"]
-    half = natural.groupby(PERSON).cumcount() % 2
-    halved = natural.assign(device=natural["device"] + half.map({0: "0", 1: "1"}))
-    half_inputs = recipe.inputs(halved, approaches).reindex(scored.index)
-    scored["half"] = half
-
-    def held_out(approach: str, inputs: pd.DataFrame) -> Bools:
-        deliberate = np.ones(len(scored), np.bool_)
-        if approach != UNFILTERED:
-            for participant, rows in scored.groupby("participant").indices.items():
-                classifier = folds[str(participant)][approach]
-                deliberate[rows] = classifier.p_deliberate(inputs.take(np.asarray(rows))) > 0.5
-        return deliberate
-
-    verdicts = {name: held_out(name, inputs[person >= 0]) for name in (UNFILTERED, *approaches)}
+    jobs = [Job(approaches, held_out=name) for name in participants]
+    results = fitted([group.examples for group in groups], recipe, jobs)
+    folds = {
+        participant: {name: required(result) for name, result in fold.items()}
+        for participant, fold in zip(
+            participants, track(results, "Evaluating", len(jobs)), strict=True
+        )
+    }
+    judged = np.concatenate([_held_out(group, folds, approaches) for group in groups], axis=2)
+    everything = np.ones(len(scored), np.bool_)
+    verdicts, in_half = (
+        {UNFILTERED: everything, **dict(zip(approaches, own, strict=True))} for own in judged
+    )
     is_natural = (scored["context"] == "natural").to_numpy()
     rows, tables = [], []
     for name, deliberate in verdicts.items():
-        people, overall = _compare(scored, deliberate, held_out(name, half_inputs), recipe.seed)
+        people, overall = _compare(scored, deliberate, in_half[name], recipe.seed)
         if name == UNFILTERED:
             people["recall"] = np.nan
         elif recipe.select_features:
@@ -109,29 +153,18 @@ def evaluation_of(
     return pd.DataFrame(rows), pd.concat(tables, ignore_index=True)
 
 
-def _fit_folds(
-    examples: pd.DataFrame,
-    inputs: pd.DataFrame,
-    participants: Iterable[str],
-    approaches: Sequence[str],
-    recipe: Recipe,
-) -> dict[str, dict[str, Classifier]]:
-    """Each participant's classifiers, from jobs that are handed everybody else's rows only."""
-    needed = examples[[*PERSON, "context", "id_bits", "mt_ms"]]
-    others = {name: (examples["participant"] != name).to_numpy() for name in participants}
-    # Plain fits end sooner than worker processes could start.
-    prefer = "processes" if recipe.select_features else "threads"
-    fitted = Parallel(n_jobs=-1, prefer=prefer, return_as="generator")(
-        delayed(_fit_fold)(needed[rows], inputs[rows], approaches, recipe)
-        for rows in others.values()
-    )
-    return dict(zip(others, track(fitted, "Evaluating", len(others)), strict=True))
-
-
-def _fit_fold(
-    examples: pd.DataFrame, inputs: pd.DataFrame, approaches: Sequence[str], recipe: Recipe
-) -> dict[str, Classifier]:
-    return {name: recipe.fit(name, examples, inputs) for name in approaches}
+def _held_out(
+    group: _Group, folds: dict[str, dict[str, Classifier]], approaches: Sequence[str]
+) -> Bools:
+    """Verdicts by whole history and by half, then by approach, then by scored movement."""
+    scored = group.examples.only(group.is_scored)
+    deliberate = np.empty((2, len(approaches), len(scored.rows)), np.bool_)
+    for participant, rows in scored.rows.groupby("participant").indices.items():
+        fold = folds[str(participant)]
+        for verdicts, inputs in zip(deliberate, (scored.inputs, group.half_inputs), strict=True):
+            own = inputs.take(np.asarray(rows))
+            verdicts[:, rows] = [fold[name].p_deliberate(own) > THRESHOLD for name in approaches]
+    return deliberate
 
 
 def _compare(

@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from wildpoint.analysis.excerpts import Excerpts
 from wildpoint.arrays import Floats
 from wildpoint.classifier.model import Model
 from wildpoint.features.filters import STEP_MS
 from wildpoint.features.paths import Paths
 from wildpoint.features.profiles import profiles_of
-from wildpoint.recordings.events import Events
 from wildpoint.recordings.store import Store
 
+FEATURES = ["start_ms", "mt_ms", "distance_px", "coarse"]
 KEPT = "kept"
 # By a part of the input's name; the first that fits. "Unusual" holds whichever way a model leans.
 _WORDS = {
@@ -38,20 +39,23 @@ class Example(NamedTuple):
     speed_px_per_s: Floats
 
 
-def drop_reasons(verdicts: pd.DataFrame, inputs: pd.DataFrame, model: Model) -> pd.Series:
-    """`KEPT`, or the input that cost each movement most against the typical kept one, in words."""
-    reasons = pd.Series("could not be judged", verdicts.index)
+def drop_reasons(movements: pd.DataFrame, model: Model) -> pd.Series:
+    """`KEPT`, or the input that cost each movement most against the typical kept one, in words.
+
+    The movements come with their verdicts and the classifiers' inputs.
+    """
+    reasons = pd.Series("could not be judged", movements.index)
     for approach, classifier in model.classifiers.items():
-        judged = verdicts["approach"] == approach
+        judged = movements["approach"] == approach
         if not judged.any():
             continue
         weights = pd.Series(classifier.coefficients)
         weights = weights[~weights.index.str.endswith("_share_log_odds")]  # the person's, not its
-        own = inputs.loc[judged, weights.index]
-        kept = own[verdicts["deliberate"][judged]]
+        own = movements.loc[judged, weights.index]
+        kept = own[movements["deliberate"][judged]]
         worst = ((own - (kept if len(kept) else own).median()) * weights).idxmin(axis=1)
         reasons[judged] = worst.map({name: _in_words(name) for name in weights.index})
-    return reasons.mask(verdicts["deliberate"], KEPT)
+    return reasons.mask(movements["deliberate"], KEPT)
 
 
 def _in_words(name: str) -> str:
@@ -73,17 +77,9 @@ def typical_examples(store: Store, movements: pd.DataFrame, n_each: int = 3) -> 
 
 
 def _traced(store: Store, movement: pd.Series) -> Example | None:
-    """None if its events have been erased since they were read."""
-    session_id, start_ms, end_ms = int(movement["session_id"]), *movement[["start_ms", "end_ms"]]
-    [(from_seq,)] = store.query(
-        "SELECT min(first_seq) FROM chunks WHERE session = ? AND end_ms >= ?", session_id, start_ms
-    )
-    parts = []
-    for _, events in store.chunks(session_id, from_seq or 0):
-        if events.t_ms[0] > end_ms:
-            break
-        parts.append(events[(events.t_ms >= start_ms) & (events.t_ms <= end_ms)])
-    events = Events.concatenate(parts)
+    """None if its path has no length or takes no time."""
+    excerpts = Excerpts(store, int(movement["session_id"]))
+    events = excerpts.between(movement["start_ms"], movement["end_ms"])
     paths = Paths(events.t_ms, events.x, events.y, np.array([0, len(events)]))
     if len(events) < 2 or not (paths.distance_px()[0] and paths.mt_ms()[0]):
         return None

@@ -98,7 +98,10 @@ def fit_groups(
     if trials is None:
         source = str(db or "The database")
         if law == "fitts":
-            trials, selection = _recorded_trials(source, db, approach, model)
+            # Slow to import, and files do without it.
+            from wildpoint.analysis.recorded_trials import recorded_trials
+
+            trials, selection = recorded_trials(source, db, approach, model, per_participant)
         elif (approach, model) == (None, None):
             trials, selection = _steering_trials(store_path(db))
         else:
@@ -204,25 +207,6 @@ def _steering_trials(db: Path) -> tuple[pd.DataFrame, str]:
         raise WildpointError(f"{db}: no steering trials. Name a TRIALS file, or use --law fitts.")
     pooled = "Runs with different --condition labels are pooled. To part them, split `trials`."
     return found, pooled if found["condition"].nunique() > 1 else ""
-
-
-def _recorded_trials(
-    source: str, db: str | Path | None, approach: str | int | None, model: str | Path | None
-) -> tuple[pd.DataFrame, str]:
-    """Task and deliberate natural movements as trials, and a sentence on what that leaves out."""
-    from wildpoint.analysis.movements import movements  # slow to import, and files do without it
-
-    found = movements(db, approach=approach, model=model)
-    aimed = found[found["id_bits"] > 0]
-    chosen = aimed[(aimed["context"] == "task") | aimed["deliberate"].fillna(False)]
-    selection = (
-        f"Of {len(found):,} movements, {len(found) - len(aimed):,} have no target and "
-        f"{len(aimed) - len(chosen):,} are natural but not judged deliberate"
-    )
-    if chosen.empty:
-        raise WildpointError(f"{source}: nothing to fit. {selection}. Record or import more.")
-    trials = chosen.rename(columns={"distance_px": "amplitude", "target_px": "width"})
-    return trials.assign(success=trials["missed"] != 1), f"{selection}; these are left out."
 
 
 def _groups(

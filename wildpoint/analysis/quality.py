@@ -6,6 +6,7 @@ import pandas as pd
 from wildpoint.analysis.periods import UNDATED
 
 LOG = ["participant", "device", "context"]
+FEATURES = ["sample_ms", "coarse", "id_bits"]
 
 
 def quality_of(movements: pd.DataFrame, daily: pd.DataFrame) -> pd.DataFrame:
@@ -31,7 +32,7 @@ def _longest_break_days(dates: pd.Series) -> int:
 def gaps_by_reason(gaps: pd.DataFrame) -> pd.DataFrame:
     rows = gaps.groupby("reason")
     table = {
-        "n": rows.size(),
+        "n": rows["n"].sum(),
         "hours": rows["lasts_ms"].sum() / 3_600_000,
         "n_participants": rows["participant"].nunique(),
     }

@@ -4,15 +4,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from wildpoint.analysis.extraction import extract
+from wildpoint.analysis.extraction import extracts
 from wildpoint.analysis.movements import classified
-from wildpoint.classifier.inputs import MIN_HISTORY, PERSON
+from wildpoint.analysis.pacing import remembering
+from wildpoint.classifier.inputs import MIN_HISTORY, PERSON, features_behind
 from wildpoint.classifier.model import load_model
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.location import store_path
 from wildpoint.recordings.store import PathLike
 
 THRESHOLD = 0.25  # the paper's filter rejects 11% of attentive task movements
+
+_TIME = "mt_per_log_distance_ms"
 
 
 def screen(
@@ -32,18 +35,21 @@ def screen(
         raise WildpointError(f"The threshold is {threshold}. Give a share between 0 and 1.")
     loaded = load_model(model)
     approaches = loaded.chain(approach)
-    movements = extract(db).movements.query("context == 'task'")
-    if movements.empty:
+    groups = []
+    for found in extracts(db, features={_TIME, *features_behind(loaded.inputs(approaches))}):
+        task = found.movements[found.movements["context"] == "task"]
+        del found  # before the next group is read
+        if len(task):
+            groups.append(_by_person(classified(task, loaded, approaches, remembering(db))))
+    if not groups:
         raise WildpointError(
             f"{store_path(db)}: holds no task movements. Import the experiment's events "
             "with `task` in their context column."
         )
-    judged = classified(movements, loaded, approaches)
-    people = judged.groupby(PERSON)
-    n, n_distracted = people.size(), people.size() - people["deliberate"].sum()
+    people = pd.concat(groups).sort_index()
+    n, n_distracted, typical_ms = people["n"], people["n_distracted"], people["typical_ms"]
     # Jeffreys' interval
     low, high = (betaincinv(n_distracted + 0.5, n - n_distracted + 0.5, q) for q in (0.025, 0.975))
-    typical_ms = people["mt_per_log_distance_ms"].median()
     table = pd.DataFrame(
         {
             "n_movements": n,
@@ -52,8 +58,20 @@ def screen(
             "distracted_share_high": np.where(n_distracted < n, high, 1.0),
             "flagged": (low > threshold) & (n >= MIN_HISTORY),
             "time_vs_others": typical_ms / typical_ms.groupby("device").transform("median"),
-            "approach": people["approach"].agg(lambda names: names.mode()[0]),
+            "approach": people["approach"],
             "reason": np.where(n < MIN_HISTORY, f"fewer than {MIN_HISTORY} movements", ""),
         }
     )
     return table.sort_values("distracted_share", ascending=False, kind="stable").reset_index()
+
+
+def _by_person(judged: pd.DataFrame) -> pd.DataFrame:
+    people = judged.groupby(PERSON)
+    return pd.DataFrame(
+        {
+            "n": people.size(),
+            "n_distracted": people.size() - people["deliberate"].sum(),
+            "typical_ms": people[_TIME].median(),
+            "approach": people["approach"].agg(lambda names: names.mode()[0]),
+        }
+    )

@@ -1,23 +1,25 @@
 """Movements for other researchers: no positions, no paths and no calendar."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from wildpoint.analysis.extraction import extract
+from wildpoint.analysis.extraction import extracts_of
 from wildpoint.analysis.movements import COLUMNS, classified
+from wildpoint.analysis.pacing import remembering
 from wildpoint.analysis.periods import local_time
 from wildpoint.analysis.strata import SINCE, Strata
 from wildpoint.classifier.model import load_model
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.sources import key_of
-from wildpoint.recordings.store import PathLike
+from wildpoint.recordings.store import PathLike, Store
 from wildpoint.recordings.times import check_timezone
 
 # Loggers name files after the day, in more forms and languages than can be listed. So the only
 # numbers let through are those that cannot be a date: 7, P01, but not 0315, 3/15 or 15 mai.
 _SHORT_CODE = re.compile(r"[A-Za-z]{0,2}[-_ ]?\d\d?")
+_TIMES = ("start_ms", "end_ms")
 
 
 def shareable(
@@ -34,16 +36,65 @@ def shareable(
     A column with a label that could hold a date is numbered, unless `keep_labels` names it.
     `attrs["recoded"]` lists the numbered columns, and `attrs["kept"]` those that keep their labels.
     """
+    groups = shareable_groups(
+        db, split=split, since=since, timezone=timezone, keep_labels=keep_labels
+    )
+    return pd.concat(groups, ignore_index=True)
+
+
+def shareable_groups(
+    db: PathLike | None = None,
+    *,
+    split: str | Iterable[str] = (),
+    since: str | None = None,
+    timezone: str = "UTC",
+    keep_labels: str | Iterable[str] = (),
+) -> Iterator[pd.DataFrame]:
+    """The rows of `shareable` a few participants at a time, for a study too large to hold."""
     check_timezone(timezone)
     strata, model = Strata.read(db, split, since), load_model(None)
-    rows = classified(extract(db).movements, model, model.chain(None))
+    free_text = ["participant", "device", *(name for name in strata.columns if name != SINCE)]
+    wanted = set(map(key_of, [keep_labels] if isinstance(keep_labels, str) else keep_labels))
+    if unknown := sorted(wanted.difference(free_text)):
+        raise WildpointError(
+            f"The shared table has no labels in {unknown[0]!r}. Give --keep-labels one of "
+            f"{', '.join(free_text)}."
+        )
+    # The last person's label can show that a column holds dates, so all labels are read first,
+    # and from the same view of the store as the rows.
+    with Store(db) as store, store.transaction(write=False):
+        sessions = store.sessions()
+        seen = pd.concat(
+            _labels(found.movements, strata, timezone)[free_text].drop_duplicates()
+            for found in extracts_of(store, sessions, features=())
+        )
+        # Numbered by first appearance, which tells nothing that the rows' order does not.
+        recoded = {
+            name: pd.Index(seen[name].dropna().unique())
+            for name in free_text
+            if name not in wanted and _may_hold_dates(seen[name])
+        }
+        for found in extracts_of(store, sessions, features=None):
+            rows = classified(found.movements, model, model.chain(None), remembering(db))
+            labels = _labels(rows, strata, timezone).astype(seen.dtypes.to_dict())
+            for name, known in recoded.items():
+                numbers = pd.Index([f"{name}-{at + 1}" for at in range(len(known))] + [None])
+                labels[name] = numbers.take(known.get_indexer(pd.Index(labels[name])))
+            table = labels.join(rows[[c for c in COLUMNS if c not in (*labels, *_TIMES)]])
+            table.attrs["recoded"] = list(recoded)
+            table.attrs["kept"] = [name for name in free_text if name not in recoded]
+            yield table
+            del found, rows, table  # before the next group is read
+
+
+def _labels(rows: pd.DataFrame, strata: Strata, timezone: str) -> pd.DataFrame:
     local = local_time(rows, timezone)
     midnight = local.dt.floor("D")
     first_day = midnight.groupby(rows["participant"]).transform("min")
     study = strata.of(rows)
     if SINCE in study:
         study[SINCE] = study[SINCE].round(2)
-    labels = pd.DataFrame(
+    return pd.DataFrame(
         {
             "participant": rows["participant"],
             "session": rows.groupby("participant")["session_id"].rank("dense").astype(int),
@@ -53,22 +104,6 @@ def shareable(
             "hour": local.dt.hour.astype("Int64"),
         }
     ).join(study)
-    free_text = ["participant", "device", *(name for name in study.columns if name != SINCE)]
-    wanted = set(map(key_of, [keep_labels] if isinstance(keep_labels, str) else keep_labels))
-    if unknown := sorted(wanted.difference(free_text)):
-        raise WildpointError(
-            f"The shared table has no labels in {unknown[0]!r}. Give --keep-labels one of "
-            f"{', '.join(free_text)}."
-        )
-    recoded = [name for name in free_text if name not in wanted and _may_hold_dates(labels[name])]
-    for name in recoded:
-        # Numbered by first appearance, which tells nothing that the rows' order does not.
-        codes = pd.Series(pd.factorize(labels[name])[0] + 1, labels.index)
-        labels[name] = (f"{name}-" + codes.astype(str)).where(codes > 0)
-    table = labels.join(rows[[c for c in COLUMNS if c not in (*labels, "start_ms", "end_ms")]])
-    table.attrs["recoded"] = recoded
-    table.attrs["kept"] = [name for name in free_text if name not in recoded]
-    return table
 
 
 def _may_hold_dates(column: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """Throughput per sequence of a pointing task, and paired comparisons of devices or conditions."""
 
+from collections import Counter
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from wildpoint.analysis.extraction import INJECTED_DEVICE
 from wildpoint.analysis.task_index import TaskIndex
 from wildpoint.analysis.task_join import Tasks
-from wildpoint.analysis.trials import POINTS, all_trials, scored
+from wildpoint.analysis.trials import POINTS, scored, trial_groups
 from wildpoint.arrays import Columns
 from wildpoint.errors import WildpointError
 from wildpoint.laws.throughput import MIN_TRIALS, effective_measures, paired_difference
@@ -43,31 +44,38 @@ def throughput(
     """
     if compare not in (None, *_FACTORS):
         raise WildpointError(f"Cannot compare by {compare!r}. Use {' or '.join(_FACTORS)}.")
+    rows: list[dict[str, Any]] = []
+    left_out, n_unused = Counter[str](), 0
     with Store(db) as store, store.transaction(write=False):
+        for own in map(scored, trial_groups(store, "pointing", participant)):
+            left_out.update(own.attrs.pop("left_out"))
+            rows += map(_row, _steps(own))
         index = TaskIndex(store)
-        own = scored(all_trials(store, index, "pointing", participant))
-        keys = ["participant", "run", "step", "device"]
-        columns = {name: own[name].to_numpy() for name in own.columns}
-        sequences = [_take(columns, rows) for rows in own.groupby(keys).indices.values()]
-        sequences.sort(key=lambda trials: (trials["session"][0], trials["start_ms"][0]))
-        n_unused = 0
         for session_id, session in store.sessions(participant).items():
             if session.context == "task" and (notes := store.notes(session_id, "target")):
                 boxed = _boxed(session, store.events(session_id), notes, index.tasks(session_id))
                 found = _sequences(boxed)
-                n_unused += len(boxed["width"]) - sum(len(rows["width"]) for rows in found)
-                sequences += found
-    if not sequences:
+                n_unused += len(boxed["width"]) - sum(len(one["width"]) for one in found)
+                rows += map(_row, found)
+    if not rows:
         raise WildpointError(
             f"{store.path}: holds no pointing sequences. Run `wildpoint task pointing`, or import "
             "events that have `task` in their context column and target boxes."
         )
-    table = pd.DataFrame(map(_row, sequences), columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.sort_values("participant", kind="stable", ignore_index=True)
     result = table if compare is None else _comparison(table, compare, str(store.path))
     unlinked = {"imported clicks that begin a sequence or belong to none": n_unused}
-    result.attrs["left_out"] = own.attrs["left_out"] | unlinked
+    result.attrs["left_out"] = dict(left_out) | unlinked
     return result
+
+
+def _steps(trials: pd.DataFrame) -> list[Columns]:
+    """The sequences of our own task."""
+    columns = {name: trials[name].to_numpy() for name in trials.columns}
+    steps = trials.groupby(["participant", "run", "step", "device"]).indices.values()
+    sequences = (_take(columns, rows) for rows in steps)
+    return sorted(sequences, key=lambda own: (own["session"][0], own["start_ms"][0]))
 
 
 def _row(trials: Columns) -> dict[str, Any]:

@@ -1,19 +1,20 @@
 """The formal tasks' trials as tables: what the task asked for, timed by the recorded events."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from wildpoint.analysis.excerpts import Excerpts
 from wildpoint.analysis.extraction import INJECTED_DEVICE
 from wildpoint.analysis.task_index import TaskIndex
 from wildpoint.analysis.task_join import SAME_MS, Tasks
 from wildpoint.analysis.tunnels import Steering, Tunnel
 from wildpoint.errors import WildpointError
 from wildpoint.laws.steering import steering_id
-from wildpoint.recordings.events import MOVE, Events
-from wildpoint.recordings.segmentation import overlaps
+from wildpoint.recordings.events import Events, Session
+from wildpoint.recordings.segmentation import Spans
 from wildpoint.recordings.store import PathLike, Store
 from wildpoint.recordings.task_notes import OUTCOMES, SCORED, Trial
 
@@ -24,8 +25,18 @@ _COLUMNS = {
     "pointing": [*_LABELS, "amplitude", "width", *_TIMES, *POINTS],
     "steering": [*_LABELS, "tunnel", "amplitude", "width", "end_width", "id", *_TIMES, "px_per_mm"],
 }
+_GROUP_TRIALS = 50_000
+_SITTING_BREAK_MS = 60_000.0
 # For a trial: the first and last of its events, and the cells that they give its row.
 _Timed = Iterator[tuple[Trial, int, int, dict[str, Any]]]
+
+
+class _Sitting(NamedTuple):
+    """Trials that follow one another, and the span in which their events lie."""
+
+    from_ms: float
+    to_ms: float
+    trials: list[Trial]
 
 
 def trials(
@@ -43,7 +54,7 @@ def trials(
     if task not in OUTCOMES:
         raise WildpointError(f"There is no task {task!r}. Use {' or '.join(OUTCOMES)}.")
     with Store(db) as store, store.transaction(write=False):
-        table = all_trials(store, TaskIndex(store), task, participant)
+        table = pd.concat(trial_groups(store, task, participant), ignore_index=True)
     return table if everything else scored(table)
 
 
@@ -58,35 +69,80 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
     return kept
 
 
-def all_trials(store: Store, index: TaskIndex, task: str, participant: str | None) -> pd.DataFrame:
+def sessions_of(store: Store, participant: str | None) -> dict[int, Session]:
+    """Everybody's sessions, or those of a participant who must exist."""
     sessions = store.sessions(participant)
     if participant is not None and not sessions:
         raise WildpointError(f"{store.path}: has no participant {participant!r}. Check the label.")
-    rows: dict[tuple[str, Trial], dict[str, Any]] = {}
-    listed: set[Tasks] = set()
-    for session_id, session in sessions.items():
-        tasks, who = index.tasks(session_id), session.participant
-        if tasks not in listed:
-            listed.add(tasks)
-            for trial in (trial for trial in tasks.trials if trial.task == task):
-                rows.setdefault((who, trial), trial._asdict() | {"participant": who, "session": ""})
-        n, start_ms, end_ms = store.span(session_id)
-        if not (n and tasks.during(np.array([start_ms]), np.array([end_ms]))[0]):
+    return sessions
+
+
+def trial_groups(store: Store, task: str, participant: str | None) -> Iterator[pd.DataFrame]:
+    """All trials of a task, in one or more groups of whole participants, in order."""
+    asked = {session.participant for session in sessions_of(store, participant).values()}
+    with_tasks = store.query(
+        "SELECT DISTINCT participant FROM sessions WHERE EXISTS "
+        "(SELECT 1 FROM notes WHERE session = sessions.id AND kind IN ('task', 'trial'))"
+    )
+    index = TaskIndex(store)
+    rows: list[dict[str, Any]] = []
+    for who in sorted(asked.intersection(name for (name,) in with_tasks)):
+        own = _rows_of(store, index, task, who)
+        if own and len(rows) >= _GROUP_TRIALS:
+            yield _table(rows, task)
+            rows, index = [], TaskIndex(store)
+        rows += own
+    yield _table(rows, task)
+
+
+def _rows_of(store: Store, index: TaskIndex, task: str, participant: str) -> list[dict[str, Any]]:
+    rows: dict[Trial, dict[str, Any]] = {}
+    sittings: dict[Tasks, list[_Sitting]] = {}
+    for session_id, session in store.sessions(participant).items():
+        tasks = index.tasks(session_id)
+        if tasks not in sittings:
+            own = [trial for trial in tasks.trials if trial.task == task]
+            sittings[tasks] = _sittings(own)
+            for trial in own:
+                rows.setdefault(
+                    trial, trial._asdict() | {"participant": participant, "session": ""}
+                )
+        if sittings[tasks]:
+            for trial, cells in _timed(store, session_id, session, tasks, sittings[tasks]):
+                rows[trial] |= cells
+    return list(rows.values())
+
+
+def _sittings(trials: list[Trial]) -> list[_Sitting]:
+    sittings: list[_Sitting] = []
+    for trial in sorted(trials, key=lambda trial: trial.start_ms):
+        from_ms, to_ms = trial.start_ms - SAME_MS, trial.end_ms + SAME_MS
+        if not sittings or from_ms > sittings[-1].to_ms + _SITTING_BREAK_MS:
+            sittings.append(_Sitting(from_ms, to_ms, []))
+        sittings[-1].trials.append(trial)
+        sittings[-1] = sittings[-1]._replace(to_ms=max(to_ms, sittings[-1].to_ms))
+    return sittings
+
+
+def _timed(
+    store: Store, session_id: int, session: Session, tasks: Tasks, sittings: list[_Sitting]
+) -> Iterator[tuple[Trial, dict[str, Any]]]:
+    """The cells that this session's events give to the rows of trials."""
+    excerpts = Excerpts(store, session_id)
+    gaps: Spans | None = None
+    for from_ms, to_ms, trials in sittings:
+        if not excerpts.may_hold(from_ms, to_ms):
             continue
-        events = store.events(session_id)
-        if task == "pointing":
+        if trials[0].task == "pointing":
+            events = excerpts.between(from_ms, to_ms)
             timed = _timed_clicks(tasks, events)
         else:
-            gaps_ms = [note[:2] for note in store.notes(session_id, "gap")]
-            events = events[events.kind == MOVE]
-            timed = _timed_strokes(tasks, events, gaps_ms)
+            gaps = gaps or Spans([note[:2] for note in store.notes(session_id, "gap")])
+            events = excerpts.moves_across(from_ms, to_ms)
+            timed = _timed_strokes(trials, events, gaps)
         for trial, first, last, cells in timed:
             heard = INJECTED_DEVICE if events.injected[first : last + 1].any() else session.device
-            rows[who, trial] |= cells | {
-                "session": session.label,
-                "device": trial.device or heard,
-            }
-    return _table(list(rows.values()), task)
+            yield trial, cells | {"session": session.label, "device": trial.device or heard}
 
 
 def _timed_clicks(tasks: Tasks, events: Events) -> _Timed:
@@ -107,18 +163,15 @@ def _timed_clicks(tasks: Tasks, events: Events) -> _Timed:
         yield trial, first, at, cells
 
 
-def _timed_strokes(tasks: Tasks, moves: Events, gaps_ms: list[tuple[float, float]]) -> _Timed:
+def _timed_strokes(trials: list[Trial], moves: Events, gaps: Spans) -> _Timed:
     """Steer each tunnel again with the recorded moves, which can be finer than a window's."""
-    for trial in tasks.trials:
-        if trial.task != "steering" or trial.outcome not in SCORED:
+    for trial in trials:
+        if trial.outcome not in SCORED:
             continue
         first, stop = np.searchsorted(
             moves.t_ms, [trial.start_ms - SAME_MS, trial.end_ms + SAME_MS]
         )
-        if (
-            first == stop
-            or overlaps(np.array([trial.start_ms]), np.array([trial.end_ms]), gaps_ms)[0]
-        ):
+        if first == stop or gaps.touch(np.array([trial.start_ms]), np.array([trial.end_ms]))[0]:
             continue
         part = moves[max(first - 1, 0) : stop + 1]
         sizes = trial.amplitude_px, trial.width_px, trial.end_width_px

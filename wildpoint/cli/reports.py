@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wildpoint.cli.analysis import Approach, ModelFile, Participant
-from wildpoint.cli.common import Db, Out, deliver, say
+from wildpoint.cli.common import Db, Jobs, Out, deliver, say
 
 commands = typer.Typer()
 
@@ -25,6 +25,7 @@ def report(
         Path | None,
         typer.Option(help="A table to fit.", show_default="the database's", metavar="FILE"),
     ] = None,
+    jobs: Jobs = None,
 ) -> None:
     """Write one self-contained page about a study or a person."""
     from wildpoint.report.page import write_report
@@ -49,6 +50,7 @@ def changes(
     approach: Approach = None,
     model: ModelFile = None,
     timezone: Timezone = "UTC",
+    jobs: Jobs = None,
 ) -> None:
     """Shifts beyond a person's own day-to-day variation, and what coincides. Not a diagnosis."""
     from wildpoint.analysis.changes import NOT_A_DIAGNOSIS, changes

@@ -1,33 +1,32 @@
-"""Every number in a report, from one pass over the store."""
+"""Every number in a report, from one view of the store, a group of participants at a time."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from wildpoint.analysis.changes import changes_of
+from wildpoint.analysis.changes import joined_changes
 from wildpoint.analysis.circumstances import Circumstances, read_circumstances
-from wildpoint.analysis.evaluation import EVALUATED, evaluation_of
+from wildpoint.analysis.evaluation import EVALUATED, evaluation_in
 from wildpoint.analysis.examples import Example, drop_reasons, typical_examples
-from wildpoint.analysis.extraction import Extract, extract
+from wildpoint.analysis.extraction import extracts_of
 from wildpoint.analysis.fitting import FitWarning, fit_groups
-from wildpoint.analysis.measures import measures_of
-from wildpoint.analysis.periods import UNDATED, check_periods, period_of
-from wildpoint.analysis.quality import quality_of
-from wildpoint.analysis.selection import paired_people
-from wildpoint.analysis.training import Recipe
-from wildpoint.analysis.trials import trials
-from wildpoint.classifier.approaches import APPROACHES
-from wildpoint.classifier.inputs import inputs_of
+from wildpoint.analysis.pacing import remembering
+from wildpoint.analysis.periods import check_periods
+from wildpoint.analysis.recipe import Recipe
+from wildpoint.analysis.trials import sessions_of, trials
 from wildpoint.classifier.model import Model, load_model
-from wildpoint.classifier.training import TooLittleData, usable
+from wildpoint.classifier.training import TooLittleData
 from wildpoint.errors import WildpointError
 from wildpoint.laws.fits import Fit
+from wildpoint.recordings.events import Session
 from wildpoint.recordings.store import PathLike, Store
+from wildpoint.report.digest import Digest, Log
 
-MAX_EVALUATED = 20  # the cost of leaving one out grows with the square of the people
+MAX_EVALUATED = 20  # a fit for each of them is the slowest part of a report
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,11 @@ class Findings:
     model: Model
     approaches: list[str]
     timezone: str
-    movements: pd.DataFrame  # with the verdicts, `deliberate_no_target` and `reason`
-    discards: pd.DataFrame
+    tally: pd.DataFrame  # `n` movements by context, approach, deliberate, has_calendar, has_offset
+    discards: Counter[str]  # by reason
+    drawn: dict[Log, pd.DataFrame]  # the movements of the logs that are shown in detail
+    sample: pd.DataFrame  # every `sample_step`th movement, with its verdict and `reason`
+    sample_step: int
     overall: pd.DataFrame
     daily: pd.DataFrame
     hourly: pd.DataFrame  # by `hour` of the day, all days together
@@ -63,72 +65,62 @@ def gather(
     loaded = load_model(model)
     approaches = loaded.chain(approach)
     steering = _steering(db, participant, steering_trials)
-    found, circumstances = extract(db, participant), read_circumstances(db, participant)
-    movements = _judged(found.movements, loaded, approaches)
-    natural = movements[movements["context"] == "natural"]
-    with Store(db) as store:
-        examples = typical_examples(store, natural if len(natural) else movements)
-    daily = measures_of(found, loaded, approaches, "day", timezone)
+    with Store(db) as store, store.transaction(write=False):
+        sessions, circumstances = (
+            sessions_of(store, participant),
+            read_circumstances(store, participant),
+        )
+        digest = Digest(loaded, approaches, timezone, circumstances.setups, remembering(db))
+        for found in extracts_of(store, sessions, digest.features):
+            digest.add(found)
+            del found  # before the next group is read
+        sample = digest.sample.rows
+        sample = sample.assign(reason=drop_reasons(sample, loaded))
+        natural = sample[sample["context"] == "natural"]
+        examples = typical_examples(store, natural if len(natural) else sample)
+        evaluation = _evaluation(store, sessions, sorted(digest.paired))
     return Findings(
         loaded,
         approaches,
         timezone,
-        movements,
-        found.discards,
-        measures_of(found, loaded, approaches),
-        daily,
-        _by_hour_of_day(found, loaded, approaches, timezone),
-        changes_of(daily, movements, circumstances.setups, timezone),
-        quality_of(movements, daily),
+        pd.concat(digest.tallies, ignore_index=True),
+        digest.discards,
+        dict(sorted(digest.drawn.items())),
+        sample,
+        digest.sample.step,
+        _joined(digest.overall),
+        _joined(digest.daily),
+        _joined(digest.hourly),
+        joined_changes(digest.changes),
+        _joined(digest.quality),
         circumstances,
         examples,
-        *_evaluation(found.movements),
+        *evaluation,
         *steering,
     )
 
 
-def _judged(movements: pd.DataFrame, model: Model, approaches: list[str]) -> pd.DataFrame:
-    inputs = inputs_of(movements, model.inputs(approaches))
-    verdicts = model.classify(inputs, approaches)
-    target_free = [name for name in approaches if not APPROACHES[name].needs_target]
-    return movements.join(verdicts).assign(
-        deliberate_no_target=model.classify(inputs, target_free)["deliberate"],
-        reason=drop_reasons(verdicts, inputs, model),
-    )
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables).sort_values("participant", kind="stable", ignore_index=True)
 
 
-def _by_hour_of_day(
-    found: Extract, model: Model, approaches: list[str], timezone: str
-) -> pd.DataFrame:
-    def on_one_date(rows: pd.DataFrame) -> pd.DataFrame:
-        """An offset that keeps each row's hour and puts it on 1 January 1970.
-
-        The times themselves must stay, as the filter follows a person's pace through them.
-        """
-        hour = _hour(period_of(rows, "hour", timezone))
-        return rows.assign(utc_offset_min=np.round(60 * hour + 30 - rows["end_ms"] / 60_000))
-
-    table = measures_of(Extract(*map(on_one_date, found)), model, approaches, "hour", timezone)
-    return table.assign(hour=_hour(table["period"]))
-
-
-def _hour(periods: pd.Series) -> pd.Series:
-    return pd.to_datetime(periods.mask(periods == UNDATED), format="ISO8601").dt.hour
-
-
-def _evaluation(movements: pd.DataFrame) -> tuple[pd.DataFrame | None, str]:
-    examples = movements[usable(movements)]
-    names = np.unique(examples["participant"][paired_people(examples) >= 0].to_numpy())
-    note = ""
-    if len(names) > MAX_EVALUATED:
+def _evaluation(
+    store: Store, sessions: dict[int, Session], paired: list[str]
+) -> tuple[pd.DataFrame | None, str]:
+    note, chosen = "", None
+    if len(paired) > MAX_EVALUATED:
         note = (
-            f"It covers a random {MAX_EVALUATED} of the {len(names)} people who qualify; "
+            f"It covers a random {MAX_EVALUATED} of the {len(paired)} people who qualify; "
             "wildpoint evaluate covers them all."
         )
-        names = np.random.default_rng(0).choice(names, MAX_EVALUATED, replace=False)
-        movements = movements[movements["participant"].isin(names)]
+        places = np.random.default_rng(0).choice(len(paired), MAX_EVALUATED, replace=False)
+        chosen = {paired[at] for at in places}
+    elif len(paired) < 2:
+        chosen = set()  # nobody need be read to say why there is no evaluation
+    if chosen is not None:
+        sessions = {at: one for at, one in sessions.items() if one.participant in chosen}
     try:
-        return evaluation_of(movements, EVALUATED, Recipe())[0], note
+        return evaluation_in(store, sessions, EVALUATED, Recipe())[0], note
     except TooLittleData as error:
         return None, f"Not evaluated: {error}."
 

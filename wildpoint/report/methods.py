@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from wildpoint import __version__
 from wildpoint.analysis import shifts
-from wildpoint.analysis.measures import MIN_DELIBERATE
+from wildpoint.analysis.figures import MIN_DELIBERATE
 from wildpoint.classifier.model import SHIPPED
 from wildpoint.features import PIPELINE_VERSION
 from wildpoint.features.filters import STEP_MS
@@ -16,29 +16,31 @@ _LIBRARIES = {"NumPy": "numpy", "SciPy": "scipy", "pandas": "pandas"}
 
 
 def methods(findings: Findings) -> str:
-    movements, model = findings.movements, findings.model
-    natural = movements[movements["context"] == "natural"]
+    tally, model = findings.tally, findings.model
+    natural = tally[tally["context"] == "natural"]
+    n_natural, n_kept = natural["n"].sum(), natural["n"][natural["deliberate"]].sum()
     libraries = ", ".join(f"{name} {version(package)}" for name, package in _LIBRARIES.items())
-    used = natural["approach"].value_counts()
+    used = natural.groupby("approach", sort=False)["n"].sum()
+    used = used.sort_values(ascending=False, kind="stable")
     by_approach = ", ".join(f"{n:,} by approach \u201c{name}\u201d" for name, n in used.items())
     kind = "Simulated pointer" if findings.circumstances.simulated else "Pointer"
     sentences = [
         f"{kind} events were analysed with wildpoint {__version__} (feature pipeline "
         f"{PIPELINE_VERSION}; Python {platform.python_version()}, {libraries}).",
         f"A movement ran from the first motion after a click, or after a pause of at least "
-        f"{PAUSE_MS / 1000:g} s, to the button press. This gave {len(natural):,} everyday and "
-        f"{len(movements) - len(natural):,} task movements; {len(findings.discards):,} other "
+        f"{PAUSE_MS / 1000:g} s, to the button press. This gave {n_natural:,} everyday and "
+        f"{tally['n'].sum() - n_natural:,} task movements; {findings.discards.total():,} other "
         "segments, such as drags and double clicks, were discarded.",
         f"Paths were resampled at {1000 / STEP_MS:g} Hz and low-pass filtered at 7 Hz.",
         "The index of difficulty was ID = log₂(D/W + 1), where D is the distance moved and W the "
         "smaller side of the target.",
     ]
-    if len(natural):
+    if n_natural:
         sentences += [
             "Following Gajos, Reinecke and Herrmann (CHI 2012), a logistic classifier trained on "
             f"positive and unlabelled examples (model {model.name}) kept everyday movements whose "
-            f"probability of being deliberate exceeded 0.5: {natural['deliberate'].sum():,} "
-            f"({natural['deliberate'].mean():.0%}). Movements were judged as follows: "
+            f"probability of being deliberate exceeded 0.5: {n_kept:,} "
+            f"({n_kept / n_natural:.0%}). Movements were judged as follows: "
             f"{by_approach}.",
             "The relative approaches, which are wildpoint's own, judge a movement by its shape and "
             "by its time against the person's pace at that time."
@@ -47,8 +49,7 @@ def methods(findings: Findings) -> str:
             "movements. Their 95% intervals combine sampling error with an allowance for the "
             "filter's own error.",
         ]
-    dated = movements[movements["has_calendar"]]
-    if len(dated):
+    if tally["has_calendar"].any():
         sentences.append(f"Days and hours are in {clock(findings)}.")
     if findings.changes.attrs["checked"]:
         sentences.append(
@@ -69,7 +70,7 @@ def methods(findings: Findings) -> str:
 
 
 def clock(findings: Findings) -> str:
-    recorded = findings.movements.loc[findings.movements["has_calendar"], "utc_offset_min"].notna()
+    recorded = findings.tally.loc[findings.tally["has_calendar"], "has_offset"]
     zone = f"the time zone {findings.timezone}"
     if not recorded.any():
         return f"{zone}, as the logs hold no UTC offset"

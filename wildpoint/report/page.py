@@ -69,7 +69,7 @@ def render(findings: Findings) -> str:
 
 
 def _content(findings: Findings) -> dict[str, Any]:
-    overall, movements = findings.overall, findings.movements
+    overall = findings.overall
     names = overall["participant"].unique()
     is_study, dates = len(names) > 1, everyday(findings.daily)["period"]
     return {
@@ -78,8 +78,8 @@ def _content(findings: Findings) -> dict[str, Any]:
         "subject": names[0] if len(names) == 1 else f"{len(names)} participants",
         "is_study": is_study,
         "simulated": findings.circumstances.simulated,
-        "n_movements": len(movements),
-        "n_logs": movements.groupby(PERSON).ngroups,
+        "n_movements": overall["n_movements"].sum(),
+        "n_logs": overall[overall["n_movements"] > 0].groupby(PERSON).ngroups,
         "dates": list(dict.fromkeys([dates.min(), dates.max()])) if len(dates) else [],
         "clock": methods.clock(findings),
         "accuracy": methods.accuracy(findings),
@@ -92,11 +92,12 @@ def _content(findings: Findings) -> dict[str, Any]:
         "units": {name: unit.partition(" (")[0] for name, unit in panels.UNITS.items()},
         "study_lines": performance.study_lines(overall) if is_study else [],
         "study_times": list(performance.study_times(findings)) if is_study else [],
-        "details": performance.details(findings, performance.MAX_DETAILED if is_study else None),
+        "details": performance.details(findings),
         "everyday": tables.everyday_measures(overall),
         "task": tables.task_measures(overall),
         "examples": list(_examples(findings)),
         "dropped": tables.dropped(findings),
+        "sample_step": findings.sample_step,
         "quality": tables.quality(findings),
         "gaps": tables.gaps(gaps_by_reason(findings.circumstances.gaps)),
         "discards": tables.discards(findings),

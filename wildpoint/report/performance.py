@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.changes import WITH_TARGET, everyday, headline
-from wildpoint.analysis.measures import MIN_DELIBERATE
+from wildpoint.analysis.figures import MIN_DELIBERATE
 from wildpoint.classifier.inputs import PERSON
 from wildpoint.laws.fitts import fitts_lines
 from wildpoint.progress import track
 from wildpoint.report import panels
 from wildpoint.report.blocks import Picture, picture
 from wildpoint.report.findings import Findings
-
-MAX_DETAILED = 8
 
 # Figure 1's panels: title, context, the suffix of their columns in the measures, and colour.
 _LEAST_SPREAD_BITS = 0.25  # through nearly equal distances, any line would do
@@ -87,20 +85,16 @@ def study_times(findings: Findings) -> Iterator[Picture]:
             )
 
 
-def details(findings: Findings, most: int | None) -> list[Detail]:
-    """Those with a change notice first, then those with the most movements."""
-    sizes = findings.movements.groupby(PERSON).size().rename("n").reset_index()
-    sizes["noticed"] = sizes["participant"].isin(findings.changes["participant"])
-    chosen = sizes.sort_values(["noticed", "n"], ascending=False)[:most].sort_index()
-    logs = list(zip(chosen["participant"], chosen["device"], strict=True))
-    return [_detail(findings, *log) for log in track(logs, "Drawing", len(logs))]
+def details(findings: Findings) -> list[Detail]:
+    logs = track(findings.drawn, "Drawing", len(findings.drawn))
+    return [_detail(findings, *log) for log in logs]
 
 
 def _detail(findings: Findings, participant: str, device: str) -> Detail:
     def own(table: pd.DataFrame) -> pd.DataFrame:
         return table[(table["participant"] == participant) & (table["device"] == device)]
 
-    overall, movements = own(findings.overall), own(findings.movements)
+    overall, movements = own(findings.overall), findings.drawn[participant, device]
     days, hours = everyday(own(findings.daily)), everyday(own(findings.hourly))
     natural = movements[movements["context"] == "natural"]
     id_bits = (natural if len(natural) >= MIN_DELIBERATE else movements)["id_bits"]

@@ -1,5 +1,7 @@
 """The report's tables."""
 
+from collections import Counter
+
 import pandas as pd
 
 from wildpoint.analysis.changes import TARGET_FREE, WITH_TARGET, everyday, headline
@@ -83,20 +85,23 @@ def gaps(by_reason: pd.DataFrame) -> Table:
 
 
 def discards(findings: Findings) -> Table:
-    reasons = findings.discards["reason"]
-    words = reasons.map({one: _DISCARDS.get(one, one.replace("_", " ")) for one in set(reasons)})
-    return _counted(words, len(reasons) + len(findings.movements), "Not pointing")
+    counts = {_DISCARDS.get(why, why.replace("_", " ")): n for why, n in findings.discards.items()}
+    total = findings.discards.total() + findings.overall["n_movements"].sum()
+    return _counted(Counter(counts), total, "Not pointing")
 
 
 def dropped(findings: Findings) -> Table:
-    reasons = findings.movements.loc[findings.movements["context"] == "natural", "reason"]
-    return _counted(reasons[reasons != KEPT], len(reasons), "Main reason for dropping")
+    reasons = findings.sample.loc[findings.sample["context"] == "natural", "reason"]
+    counts, whole = Counter(reasons[reasons != KEPT]), findings.sample_step == 1
+    return _counted(counts, len(reasons), "Main reason for dropping", with_counts=whole)
 
 
-def _counted(reasons: pd.Series, total: int, head: str) -> Table:
-    counts = reasons.value_counts().reset_index()
+def _counted(counts: Counter[str], total: int, head: str, *, with_counts: bool = True) -> Table:
+    rows = pd.DataFrame(counts.most_common(), columns=["reason", "count"])
     columns = {head: "{reason}", "Movements": "{count:,}", "Of all": "{share:.1%}"}
-    return table(counts.assign(share=counts["count"] / total), columns)
+    if not with_counts:
+        del columns["Movements"]
+    return table(rows.assign(share=rows["count"] / total), columns)
 
 
 def evaluation(rows: pd.DataFrame) -> Table:

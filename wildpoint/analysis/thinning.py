@@ -1,0 +1,54 @@
+"""Evenly spaced samples, which bound the work on a long study and leave a short one whole."""
+
+import numpy as np
+import pandas as pd
+
+from wildpoint.arrays import Bools
+from wildpoint.classifier.inputs import PERSON
+
+PERSON_ROWS = 5000  # of one person in one context
+FIT_ROWS = 50_000  # of one context in one fit
+
+_RARE_PART = 10
+
+
+def of_each_person(movements: pd.DataFrame) -> Bools:
+    return _evenly_spaced(movements, [*PERSON, "context"], PERSON_ROWS)
+
+
+def for_one_fit(movements: pd.DataFrame, keys: list[str]) -> Bools:
+    """`keys` name the sets of movements that are each thinned alone."""
+    return _evenly_spaced(movements, keys, FIT_ROWS)
+
+
+def _evenly_spaced(movements: pd.DataFrame, keys: list[str], most: int) -> Bools:
+    """About `most` of each larger set, shared in proportion by those with and without a target.
+
+    Neither kind is thinned below a tenth of `most`, or a person with few targets would drop out.
+    """
+    kept, targeted = np.ones(len(movements), np.bool_), movements["id_bits"].notna().to_numpy()
+    for own in map(np.asarray, movements.groupby(keys).indices.values()):
+        if len(own) > most:
+            kept[own] = False
+            for kind in (own[targeted[own]], own[~targeted[own]]):
+                n = min(max(len(kind) * most // len(own), most // _RARE_PART), len(kind))
+                at = np.arange(n)
+                # Skipping in pairs takes odd and even movements in turn, as split halves need.
+                kept[kind[at + 2 * (at * (len(kind) - n) // max(2 * n, 1))]] = True
+    return kept
+
+
+class EveryNth:
+    """Every `step`th row of a table that comes in parts. The step doubles to keep to `most`."""
+
+    def __init__(self, most: int) -> None:
+        self.step, self.rows = 1, pd.DataFrame()
+        self._most, self._n_seen = most, 0
+
+    def add(self, part: pd.DataFrame) -> None:
+        first, self._n_seen = self._n_seen, self._n_seen + len(part)
+        while self._n_seen > self._most * self.step:
+            self.step *= 2
+        numbered = part.set_axis(pd.RangeIndex(first, self._n_seen))
+        parts = [self.rows, numbered] if first else [numbered]
+        self.rows = pd.concat([rows[rows.index.to_numpy() % self.step == 0] for rows in parts])
