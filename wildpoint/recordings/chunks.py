@@ -31,7 +31,8 @@ def pack(events: Events) -> bytes:
         events.button.tobytes(),
         json.dumps(other_buttons).encode() if other_buttons else b"",
     ]
-    return zlib.compress(b"".join(parts), level=3)
+    deflater = zlib.compressobj(strategy=zlib.Z_RLE)  # runs are all there is to find
+    return deflater.compress(b"".join(parts)) + deflater.flush()
 
 
 def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
@@ -56,14 +57,16 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
 
 def _pack_column(values: Floats) -> tuple[bytes, bytes]:
     for decimals in _DECIMALS:
-        scaled = np.rint(values * 10.0**decimals)
-        if np.array_equal(scaled / 10.0**decimals, values) and np.abs(scaled).max() < 2**53:
+        scaled = np.rint(values * 10.0**decimals) if decimals else np.rint(values)
+        restored = scaled / 10.0**decimals if decimals else scaled
+        if (restored == values).all() and np.abs(scaled).max() < 2**53:
             whole = scaled.astype(np.int64)
             break
     else:
         decimals, whole = _RAW_BITS, np.ascontiguousarray(values).view(np.int64)
-    steps = np.diff(whole, prepend=whole[0])
-    folded = ((steps << 1) ^ (steps >> 63)).astype("<u8")  # small negatives stay small
+    steps = np.zeros(len(whole), np.int64)
+    np.subtract(whole[1:], whole[:-1], out=steps[1:])
+    folded = ((steps << 1) ^ (steps >> 63)).astype("<i8", copy=False).view("<u8")  # zigzag
     width = (int(folded.max()).bit_length() + 7) // 8
     planes = folded.view(np.uint8).reshape(-1, 8)[:, :width].T
     return _COLUMN.pack(decimals, width, whole[0]), planes.tobytes()
