@@ -135,6 +135,26 @@ def test_another_database_under_the_same_name_is_not_mistaken(tmp_path):
         assert wildpoint.movements(db)["distance_px"].item() == abs(dx)
 
 
+def test_a_store_restored_from_a_copy_is_not_mistaken(tmp_path):
+    db = stored(tmp_path / "a.db", Script().stroke().click(20).recording())
+    copy = db.read_bytes()
+    for dx, target_px in (300, 40), (300, 60), (-300, 60):
+        db.write_bytes(copy)
+        stored(db, Script().stroke().click(20).wait(500).stroke(dx).click(target_px).recording())
+        assert assert_as_without_cache(db)["target_px"].tolist() == [20, target_px]
+
+
+def test_hours_do_not_depend_on_where_a_session_was_cut(days, tmp_path, monkeypatch):
+    db = stored(tmp_path / "a.db", days[0]._replace(events=days[0].events[:1]))
+    append(db, days[0]._replace(events=days[0].events[1:], notes=[]), step=300)
+    (tmp_path / "doses.csv").write_text("participant,time,label\np,2026-01-05T09:07:30Z,dose\n")
+    wildpoint.import_events(db=db, annotations=tmp_path / "doses.csv")
+    whole = wildpoint.measure(db, since="dose", bin_hours=0.1)
+    monkeypatch.setattr(parts, "PART_EVENTS", 300)
+    assert_same([wildpoint.measure(db, since="dose", bin_hours=0.1)], [whole])
+    assert whole["hours_recorded"].max() == pytest.approx(0.13, abs=0.02)
+
+
 def test_a_cut_forced_by_hours_without_a_click_makes_no_short_movement(tmp_path, monkeypatch):
     script = Script()
     for _ in range(10):
@@ -170,6 +190,9 @@ def test_forgetting_clears_the_cache_of_that_person_only(days, tmp_path):
     wildpoint.measure(db)
     assert cache_path(db, "p").stat().st_mode & 0o077 == 0
     wildpoint.forget(db, participant="p")
+    assert list(cache_path(db, "p").parent.iterdir()) == [cache_path(db, "q")]
+    cache_path(db, "p").touch()
+    wildpoint.measure(db)
     assert list(cache_path(db, "p").parent.iterdir()) == [cache_path(db, "q")]
 
 

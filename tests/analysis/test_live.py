@@ -13,6 +13,7 @@ from tests.builders import Script, stored
 from wildpoint.analysis.simulation import FIRST_MORNING_MS, HOUR_MS, Person, simulate_use
 from wildpoint.recordings.events import UP
 from wildpoint.recordings.store import Store
+from wildpoint.recordings.upkeep import forget
 
 
 def test_each_verdict_is_the_batchs_for_the_same_history(tmp_path):
@@ -88,3 +89,21 @@ def test_verdicts_match_across_days_and_sessions_out_of_turn(tmp_path, monkeypat
         *_, last = islice(rows, len(batch) - n_known)
         n_known = len(batch)
         pd.testing.assert_frame_equal(last, batch.tail(1).set_axis([0]), check_dtype=False)
+
+
+def test_forgotten_movements_no_longer_shape_the_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setattr("wildpoint.analysis.live._PATIENCE_S", 0)
+    slow_at_first = {"hours": 0.6, "slowing": lambda hour: 2 if hour < 0.4 else 1}
+    recording = simulate_use(Person("p"), np.random.default_rng(2), **slow_at_first).recording
+    events = recording.events
+    *_, start, middle, end = np.flatnonzero(events.kind == UP)[::8] + 1
+    db = stored(tmp_path / "live.db", recording._replace(events=events[:start]))
+    rows = wildpoint.follow(db, idle_s=30)
+    with Store(db) as store:
+        store.append(1, events[start:middle])
+        next(rows)
+        forget(store, FIRST_MORNING_MS, FIRST_MORNING_MS + 0.4 * HOUR_MS)
+        store.append(1, events[middle:end])
+    expected = wildpoint.movements(db).tail(1).set_axis([0])
+    last = next(row for row in rows if row["end_ms"].item() == expected["end_ms"].item())
+    pd.testing.assert_frame_equal(last, expected, check_dtype=False)

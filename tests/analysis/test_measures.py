@@ -38,7 +38,7 @@ def test_figures_are_those_of_the_deliberate_movements(study):
     assert row[["approach", "approach_no_target", "pipeline_version"]].tolist() == [
         "relative",
         "relative_no_target",
-        1,
+        2,
     ]
     assert row["model"].startswith("shipped-")
 

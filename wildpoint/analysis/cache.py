@@ -27,6 +27,15 @@ def key_of(*parts: object) -> bytes:
     return digest.digest()
 
 
+def keep_caches(db: PathLike | None, participants: Iterable[str]) -> None:
+    """Delete the files of everybody else, as after the store was replaced by an older copy."""
+    kept = {cache_path(db, participant).name for participant in participants}
+    with suppress(OSError):
+        for file in cache_path(db, "").parent.iterdir():
+            if file.name.partition("-")[0] not in kept:  # SQLite's own files add "-journal"
+                file.unlink()
+
+
 class Cache:
     """Values by shelf and key. A value is a whole number of 8-byte words."""
 

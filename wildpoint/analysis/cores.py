@@ -1,6 +1,7 @@
 """Spreading work through joblib: over this machine's cores, or whatever its backend is set to."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import TypeVar
@@ -34,7 +35,13 @@ def spread(
     with joblib.Parallel(n_jobs, batch_size=1, max_nbytes=None) as parallel:
         waiting, size = iter(jobs), _JOBS_PER_WAVE * joblib.effective_n_jobs(n_jobs)
         while wave := list(islice(waiting, size)):
-            yield from parallel(map(joblib.delayed(function), wave))
+            try:
+                results = parallel(map(joblib.delayed(function), wave))
+            except BrokenExecutor as error:
+                raise WildpointError(
+                    "A worker process died, perhaps for want of memory. Try again with --jobs 1."
+                ) from error
+            yield from results
 
 
 @contextmanager
@@ -50,14 +57,15 @@ def workers(jobs: int | None = None, cluster: str | None = None) -> Iterator[Non
         try:
             from distributed import Client
 
-            stack.enter_context(Client(cluster, timeout=10))  # type: ignore[no-untyped-call]
+            client = stack.enter_context(Client(cluster, timeout=10))  # type: ignore[no-untyped-call]
+            client.wait_for_workers(1, timeout=30)
         except ImportError:
             fix = 'In the clone, run: pip install ".[cluster]"'
             raise WildpointError(f"A cluster needs Dask. {fix}") from None
         except (OSError, ValueError) as error:
             raise WildpointError(
-                f"{cluster}: no Dask scheduler answers ({error}). Give the address that "
-                "`dask scheduler` prints."
+                f"{cluster}: no Dask scheduler with a worker answers ({error}). Give the address "
+                "that `dask scheduler` prints, and start `dask worker` with it."
             ) from error
         stack.enter_context(joblib.parallel_config("dask", n_jobs=jobs or -1))
         yield

@@ -35,7 +35,7 @@ from wildpoint.recordings.targets import boxes_at
 from wildpoint.recordings.travel import PAUSE_MS
 
 _IDLE_MS = 5 * 60_000.0  # a longer silence is time away from the pointer
-_SLOT_MS = 15 * 60_000.0  # every time zone's hours begin on a multiple of this
+_SLOT_MS = 60_000.0
 _REASON_NAMES = np.array([*REASONS, ""], object)
 
 
@@ -80,7 +80,11 @@ class SessionNotes:
         return bool(looked_up) and self.tasks.cover(events)
 
     def utc_offset_min(self, t_ms: Floats) -> Floats:
-        return self._offsets_min[self._zone_changes_ms.searchsorted(t_ms, "right")]
+        return self._offsets_min[self.zone(t_ms)]
+
+    def zone(self, t_ms: Floats) -> Ints:
+        """How many times the UTC offset has been noted again by each time."""
+        return self._zone_changes_ms.searchsorted(t_ms, "right")
 
 
 def cut_piece(session_id: int, events: Events, resumed: bool, notes: SessionNotes) -> Cut:
@@ -96,6 +100,7 @@ def cut_piece(session_id: int, events: Events, resumed: bool, notes: SessionNote
         session_id, events, notes, np.concatenate((first, slots)), np.concatenate((last, slots))
     )
     activity = rows_of(labels, np.s_[len(last) :]) | {"recorded_ms": recorded_ms}
+    activity["end_ms"] = t_ms[slots] // _SLOT_MS * _SLOT_MS  # the same wherever a piece is cut
     discards = rows_of(labels, left_out)
     discards["reason"] = np.where(by_task, task["reason"], _REASON_NAMES[reason])[left_out]
 
@@ -138,6 +143,7 @@ def _activity(events: Events, notes: SessionNotes) -> tuple[Ints, Floats]:
         changes(np.floor(t_ms / _SLOT_MS))
         | changes(notes.tasks.during(t_ms, t_ms))
         | changes(events.injected)
+        | changes(notes.zone(t_ms))
     )
     return slots, np.add.reduceat(steps_ms, slots)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wildpoint.analysis.cache import Cache
+from wildpoint.analysis.cache import Cache, keep_caches
 from wildpoint.analysis.cores import spread
 from wildpoint.analysis.parts import PART_EVENTS, Part, parts_of, work_of
 from wildpoint.analysis.records import (
@@ -38,7 +38,7 @@ class Extract(NamedTuple):
 
     movements: pd.DataFrame
     discards: pd.DataFrame  # a row per discarded movement, with its reason
-    activity: pd.DataFrame  # recorded_ms in each quarter of an hour
+    activity: pd.DataFrame  # recorded_ms in each minute, whose start stands for its end_ms
 
 
 class _Plan(NamedTuple):
@@ -72,6 +72,8 @@ def extracts(
             raise WildpointError(
                 f"{store.path}: has no participant {participant!r}. Check the label."
             )
+        if participant is None:
+            keep_caches(store.path, {session.participant for session in sessions.values()})
         yield from extracts_of(store, sessions, features)
 
 

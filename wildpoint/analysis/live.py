@@ -1,8 +1,9 @@
 """Classifying movements as they end, by following a store that another process writes."""
 
+import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,11 +62,14 @@ def follow_rows(
     loaded = load_model(model)
     approaches = loaded.chain(approach)
     features = features_behind(loaded.inputs(approaches))
-    with Store(db) as store, store.transaction(write=False):
-        ends = _ends(store, participant)
+
+    def judge_of(store: Store) -> Judge:
         groups = extracts_of(store, store.sessions(participant), features)
         history = pd.concat([found.movements for found in groups], ignore_index=True)
-    return _Follower(Judge(loaded, approaches, history), participant, ends).rows(db, idle_s)
+        return Judge(loaded, approaches, history)
+
+    with Store(db) as store, store.transaction(write=False):
+        return _Follower(store, participant, judge_of).rows(db, idle_s)
 
 
 def classify_piece(
@@ -97,22 +101,31 @@ def _ends(store: Store, participant: str | None) -> dict[int, int]:
     return dict(store.query(select, *[participant] * bool(whose)))
 
 
+def _last_note(store: Store) -> int:
+    return int(store.query("SELECT ifnull(max(id), 0) FROM notes")[0][0])
+
+
 @dataclass
 class _Tail:
     """How far a session has been read, and the pieces that wait for their target notes."""
 
     session: Session
-    next_seq: int
+    next_seq: int = 0
+    judged_ms: float = -math.inf  # its later movements are yet to come
     pieces: Pieces = field(default_factory=Pieces)
     waiting: deque[tuple[float, Events, bool]] = field(default_factory=deque)
 
 
 class _Follower:
-    def __init__(self, judge: Judge, participant: str | None, ends: dict[int, int]) -> None:
-        self._judge, self._participant, self._ends = judge, participant, ends
+    def __init__(
+        self, store: Store, participant: str | None, judge_of: Callable[[Store], Judge]
+    ) -> None:
+        self._participant, self._judge_of = participant, judge_of
+        self._judge, self._ends = judge_of(store), _ends(store, participant)
         self._tails: dict[int, _Tail] = {}
         self._around: dict[str, Surroundings] = {}
-        self._version = self._last_note = -1
+        self._named: set[tuple[str, str]] = set()  # participants' device labels that tasks divide
+        self._version, self._last_note = -1, _last_note(store)
 
     def rows(self, db: PathLike | None, idle_s: float | None) -> Iterator[Row]:
         with Store(db) as store:
@@ -133,12 +146,16 @@ class _Follower:
         if version == self._version:
             return
         self._version = version
-        if store.query("SELECT 1 FROM notes WHERE id > ? AND kind != 'target'", self._last_note):
-            self._around.clear()
-        [(self._last_note,)] = store.query("SELECT ifnull(max(id), 0) FROM notes")
         ends = _ends(store, self._participant)
-        if ends.keys() != self._ends.keys():
+        reasons = store.query(
+            "SELECT json_extract(body, '$.reason') FROM notes WHERE id > ? AND kind != 'target'",
+            self._last_note,
+        )
+        self._last_note = _last_note(store)
+        if reasons or ends.keys() != self._ends.keys():
             self._around.clear()
+        if ("forgotten",) in reasons or self._ends.keys() - ends.keys():
+            self._read_history_again(store)
         for session_id, end in ends.items() - self._ends.items():
             tail = self._tails.get(session_id) or self._open(store, session_id)
             for _, chunk in store.chunks(session_id, tail.next_seq):
@@ -149,15 +166,19 @@ class _Follower:
 
     def _open(self, store: Store, session_id: int) -> _Tail:
         """Go on from the last click that the history holds."""
-        tail = self._tails[session_id] = _Tail(store.sessions(self._participant)[session_id], 0)
+        tail = self._tails[session_id] = _Tail(store.sessions(self._participant)[session_id])
         release = last_release(store, session_id, self._ends.get(session_id, 0))
-        after_ms = float("-inf")
         if release is not None:
             _, events = next(store.chunks(session_id, release))
             list(tail.pieces.add(events[:1]))
-            tail.next_seq, after_ms = release + 1, events.t_ms[0]
-        self._judge.retract(session_id, after_ms)
+            tail.next_seq, tail.judged_ms = release + 1, events.t_ms[0]
+        self._judge.retract(session_id, tail.judged_ms)
         return tail
+
+    def _read_history_again(self, store: Store) -> None:
+        self._judge = self._judge_of(store)
+        for session_id, tail in self._tails.items():
+            self._judge.retract(session_id, tail.judged_ms)
 
     def _classify(self, store: Store) -> Iterator[Row]:
         index = TaskIndex(store)
@@ -172,6 +193,10 @@ class _Follower:
                     break
                 tail.waiting.popleft()
                 named = bool(context.tasks.trials) and index.needs_names(session_id)
+                if named and (who, tail.session.device) not in self._named:
+                    self._named.add((who, tail.session.device))  # so earlier runs have new labels
+                    self._read_history_again(store)
+                tail.judged_ms = piece.t_ms[-1]
                 yield from classify_piece(
                     self._judge, session_id, tail.session, (piece, resumed), notes, named
                 )

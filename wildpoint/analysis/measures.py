@@ -60,7 +60,11 @@ def measure(
             measures_of(found, loaded, approaches, by, timezone, strata=strata, inputs=inputs)
         )
         del found, inputs  # before the next group is read
-    table = pd.concat(tables).sort_values("participant", kind="stable", ignore_index=True)
+    table = (
+        pd.concat(tables)
+        .infer_objects()
+        .sort_values("participant", kind="stable", ignore_index=True)
+    )
     return pooled(table, [*KEYS[1:], *strata.columns]) if pool else table
 
 

@@ -28,7 +28,7 @@ class Chunk(NamedTuple):
     n: int
     start_ms: float
     end_ms: float
-    n_bytes: int
+    checksum: bytes  # zlib's own, of its events
 
 
 class Part(NamedTuple):
@@ -52,7 +52,7 @@ def parts_of(store: Store, around: Surroundings, cache: Cache) -> list[Part]:
     """The participant's parts. Finding a cut means unpacking, so the cache remembers them."""
     sessions: dict[tuple[int, str], list[Chunk]] = defaultdict(list)
     for session_id, uid, *chunk in store.query(
-        "SELECT id, uid, first_seq, n, start_ms, end_ms, length(data) FROM sessions "
+        "SELECT id, uid, first_seq, n, start_ms, end_ms, substr(data, -4) FROM sessions "
         "CROSS JOIN chunks ON session = id WHERE participant = ? ORDER BY id, first_seq",
         around.participant,
     ):

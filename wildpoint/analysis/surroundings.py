@@ -1,5 +1,6 @@
 """The notes that bear on a span of a session, without reading those of the whole study."""
 
+import zlib
 from bisect import bisect_right
 from collections import defaultdict
 from typing import Any
@@ -48,12 +49,13 @@ class Surroundings:
         return Context(self._own_rows(session_id, from_ms, to_ms) + targets, tasks)
 
     def fingerprint(self, session_id: int, from_ms: float, to_ms: float) -> object:
-        """Changes when `of` would. Notes are never altered, so counting the targets will do."""
-        targets = self._store.query(
-            f"SELECT count(*), total(id), max(id) {_TARGETS}", session_id, from_ms, to_ms + ECHO_MS
+        """Changes when `of` would. Not by ids, which a store restored from a copy gives again."""
+        [(*times, bodies)] = self._store.query(
+            f"SELECT count(*), total(start_ms), CAST(group_concat(body) AS BLOB) {_TARGETS}",
+            *(session_id, from_ms, to_ms + ECHO_MS),
         )
         span = session_id, from_ms, to_ms
-        return targets, self._own_rows(*span), self._task_rows(*span)
+        return times, zlib.crc32(bodies or b""), self._own_rows(*span), self._task_rows(*span)
 
     def _own_rows(self, session_id: int, from_ms: float, to_ms: float) -> list[Any]:
         """The gaps in the span, and the setups up to it. The first also holds before its time."""

@@ -62,7 +62,9 @@ def movements(
 
 
 @commands.command()
-def discards(db: Db = None, out: Out = None, participant: Participant = None) -> None:
+def discards(
+    db: Db = None, out: Out = None, participant: Participant = None, jobs: Jobs = None
+) -> None:
     """How many movements were not pointing, by reason."""
     from wildpoint.analysis.movements import discards
 
@@ -179,6 +181,7 @@ def screen(
     approach: Approach = None,
     model: ModelFile = None,
     threshold: Annotated[float, typer.Option(help="Flag a share surely above this.")] = 0.25,
+    jobs: Jobs = None,
 ) -> None:
     """How distracted each participant of a formal task seems."""
     from wildpoint.analysis.screening import screen

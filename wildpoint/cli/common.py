@@ -1,5 +1,6 @@
 """Options and output shared by the commands."""
 
+import signal
 import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -39,6 +40,9 @@ Out = Annotated[
 
 def _use_workers(context: typer.Context, option: typer.CallbackParam, value: Any) -> Any:
     """The setting lasts as long as the command does."""
+    # Python's own way of dying from SIGTERM would leave the worker processes behind.
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    context.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
     if value is not None:
         from wildpoint.analysis.cores import workers
 
