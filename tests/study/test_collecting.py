@@ -16,6 +16,7 @@ import pytest
 import wildpoint
 from tests.study.conftest import T0, Person, strokes
 from tests.study.killing import kill_at_random
+from tests.study.test_refusals import message
 from wildpoint.agent.files import AgentFiles
 from wildpoint.analysis import simulation
 from wildpoint.errors import WildpointError
@@ -174,6 +175,8 @@ def test_terms_versions_and_the_end_date(own_server, tmp_path, cli):
     terms = wildpoint.membership(a.db).terms
     assert (terms.study, terms.task_every_days, terms.ends_ms) == ("Home", 7, T0 + 5000)
     assert terms.consent_version == first.consent_version
+    with a.connect() as server, pytest.raises(WildpointError, match="after the end"):
+        server.call("upload", a.link().token, message(a.code, notes=[[2e12, 2e12, "target", {}]]))
     with pytest.raises(WildpointError, match="has ended"):
         Person(own_server, tmp_path / "c.db").join()
     wildpoint.set_terms(db, no_end=True)
@@ -238,7 +241,6 @@ def test_kills_lose_and_double_nothing(own_server, tmp_path):
 )
 def test_the_participants_side_stays_light(person, work, barred):
     person.record(strokes(1)).join()
-    # filelock loads asyncio, and that ssl, if they are there; nothing of ours may need it.
     block = "; ".join(f"sys.modules[{name!r}] = None" for name in barred.split())
     code = f"import sys; {block}; import wildpoint; db = sys.argv[1]; {work}"
     assert subprocess.run([sys.executable, "-c", code, person.db]).returncode == 0

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wildpoint.agent import roster
-from wildpoint.agent.clock import wall_ms
 from wildpoint.agent.files import AgentFiles, checked_label
 from wildpoint.errors import WildpointError
 from wildpoint.study.ledger import JOINING, LEFT, MEMBER, Ledger
@@ -180,7 +179,7 @@ def leave(db: "PathLike | None" = None, *, delete: bool = False) -> None:
         link = ledger.current() or (former[-1] if former and delete else None)
         if not link:
             raise _in_no_study(files)
-        if link.state == MEMBER and wall_ms() > (link.terms.ends_ms or wall_ms() + 1):
+        if link.state == MEMBER and link.has_ended():
             files.change(paused=True, pause_ends_ms=None)  # or leaving would restart the recording
         with ledger.editing_link(link) as saved:
             saved.state, saved.waiting_leave = LEFT, "delete" if delete else "keep"

@@ -88,7 +88,9 @@ def _print_terms(terms: "Terms") -> None:
     lines += [f"- {sentence}" for sentence in terms.sent]
     lines += ["", *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
     for line in lines:
-        print(textwrap.fill("".join(filter(str.isprintable, line)), width), flush=True)
+        indent = "  " * line.startswith("- ")
+        text = "".join(filter(str.isprintable, line))
+        print(textwrap.fill(text, width, subsequent_indent=indent), flush=True)
 
 
 @commands.command()

@@ -71,10 +71,11 @@ def bar(store: Store, from_ms: float, to_ms: float, participant: str | None) -> 
 
 
 def _apply(store: Store, code: str, computer: str, hole: Hole) -> bool:
-    if not store.query(
-        "INSERT OR IGNORE INTO study_holes VALUES (?, ?, ?, ?, ?) RETURNING 1",
+    store.query(
+        "INSERT OR IGNORE INTO study_holes VALUES (?, ?, ?, ?, ?)",
         *(code, hole.uid, computer, hole.from_ms, hole.to_ms),
-    ):
+    )
+    if store.query("SELECT changes()") == [(0,)]:
         return False
     before = store.query("SELECT total_changes()")
     theirs = "code = ?1 AND ?2 IN ('', computer)"

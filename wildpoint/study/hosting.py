@@ -119,14 +119,15 @@ def invite(
 def revoke(code: str, db: PathLike | None = None, *, number: int | None = None) -> int:
     """End a code's invitations, or the one with that number. Their data stays. Returns how many."""
     with register.open_study(db) as store:
-        revoked = store.query(
+        store.query(
             "UPDATE study_invitations SET revoked_ms = coalesce(revoked_ms, ?) "
-            "WHERE code = ? AND id = coalesce(?, id) RETURNING id",
+            "WHERE code = ? AND id = coalesce(?, id)",
             *(protocol.now_ms(), code, number),
         )
-    if not revoked:
+        [(n_revoked,)] = store.query("SELECT changes()")
+    if not n_revoked:
         raise WildpointError(f"{code!r} has no such invitation. See `wildpoint invitations`.")
-    return len(revoked)
+    return int(n_revoked)
 
 
 def serve(

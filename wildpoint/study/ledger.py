@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from wildpoint.errors import WildpointError
 from wildpoint.study.private import write_private
-from wildpoint.study.protocol import MAX_MS, Hole
+from wildpoint.study.protocol import MAX_MS, Hole, now_ms
 from wildpoint.study.terms import Terms
 
 JOINING, MEMBER, LEFT = "joining", "member", "left"
@@ -45,6 +45,9 @@ class Link:
 
     def includes_past(self) -> bool:
         return self.from_ms == -MAX_MS
+
+    def has_ended(self) -> bool:
+        return now_ms() > (self.terms.ends_ms or MAX_MS)
 
     def is_of(self, participant: str | None) -> bool:
         """Whether it has joined, for this local participant or, given None, for any."""

@@ -45,7 +45,8 @@ def _check_allowed(member: Member, piece: Piece, ends_ms: float) -> None:
     times_ms = [*events_ms, *(t_ms for note in piece.notes for t_ms in note[:2])]
     if min(times_ms, default=MAX_MS) < member.from_ms:
         raise Refusal(403, "The data is from before the consent, which does not include the past.")
-    if max([*events_ms, *(note.start_ms for note in piece.notes)], default=0) > ends_ms:
+    noted_ms = [note.start_ms if note.kind == "gap" else note.end_ms for note in piece.notes]
+    if max([*events_ms, *noted_ms], default=0) > ends_ms:
         raise Refusal(409, "The data is from after the end of the study.")
     if max(events_ms, default=0) > protocol.now_ms() + protocol.AHEAD_MS:
         raise Refusal(403, "The data is dated in the future. Check the computer's clock.")

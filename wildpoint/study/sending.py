@@ -74,7 +74,8 @@ def _upload(db: Path, ledger: Ledger) -> Uploaded:
                 continue
             with ledger.editing_link(link) as saved:
                 saved.problem = str(error)
-                if status == _GONE:  # by the same person, from another computer
+                # By the same person, from another computer. It must not lift an end date.
+                if status == _GONE and not saved.has_ended():
                     saved.state = LEFT
             raise
         if held_back is not None:
