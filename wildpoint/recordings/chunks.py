@@ -56,10 +56,14 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
 
 
 def _pack_column(values: Floats) -> tuple[bytes, bytes]:
+    some = values[:: len(values) // 3 + 1].tolist()
     for decimals in _DECIMALS:
-        scaled = np.rint(values * 10.0**decimals) if decimals else np.rint(values)
-        restored = scaled / 10.0**decimals if decimals else scaled
-        if (restored == values).all() and np.abs(scaled).max() < 2**53:
+        scale = 10.0**decimals
+        if any((value * scale + 0.5) // 1 / scale != value for value in some):
+            continue  # without a pass over them all
+        scaled = np.rint(values * scale if decimals else values)
+        restored = scaled / scale if decimals else scaled
+        if (restored == values).all() and max(scaled.max(), -scaled.min()) < 2**53:
             whole = scaled.astype(np.int64)
             break
     else:
