@@ -8,7 +8,7 @@ import wildpoint
 from tests.builders import stored
 from wildpoint.analysis import comparison
 from wildpoint.analysis.evaluation import evaluation_of
-from wildpoint.analysis.training import Recipe
+from wildpoint.analysis.recipe import Recipe
 from wildpoint.classifier.training import usable
 
 

@@ -7,11 +7,13 @@ from pytest import approx
 
 import wildpoint
 from tests.builders import stored
+from wildpoint.analysis.recipe import Recipe
 from wildpoint.analysis.selection import Search, select_inputs
-from wildpoint.analysis.training import Recipe, train_model
+from wildpoint.analysis.training import train_model
 from wildpoint.classifier.approaches import APPROACHES
 from wildpoint.classifier.model import SHIPPED, load_model
 from wildpoint.classifier.training import usable
+from wildpoint.features.threads import one_blas_thread
 
 
 @pytest.mark.parametrize(("approach", "fallbacks"), [("2", "134"), ("3", "")])
@@ -110,6 +112,7 @@ def test_a_bad_model_file_gets_one_line(cli, study, tmp_path, content, cause):
 
 
 @pytest.mark.parametrize("approach", ["3", "relative"])
+@one_blas_thread()
 def test_the_search_ends_where_no_single_step_helps(study, approach):
     kept = usable(study.movements)
     examples, inputs = study.movements[kept], Recipe(True).inputs(study.movements, [approach])[kept]
@@ -121,6 +124,7 @@ def test_the_search_ends_where_no_single_step_helps(study, approach):
     assert search.score(found) <= min(search.score(subset) for subset in neighbours if subset)
 
 
+@one_blas_thread()
 def test_the_search_is_seeded(study):
     kept = usable(study.movements)
     arguments = "3", study.movements[kept], Recipe(True).inputs(study.movements, ["3"])[kept]

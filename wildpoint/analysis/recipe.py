@@ -19,6 +19,7 @@ from wildpoint.errors import WildpointError
 from wildpoint.features.threads import one_blas_thread
 
 CLEANED_BY = {"id_bits", "missed", "mt_per_id_ms", "mt_per_log_distance_ms"}  # in `usable`
+FIT_ROWS = 50_000  # of each context, so that leaving one out takes time in step with the people
 
 _ROWS = [*PERSON, "context", "id_bits", "mt_ms"]
 _LONG_ROWS = 2_000_000  # over all fits: about five seconds
@@ -104,7 +105,7 @@ def fitted(
 
 def _pooled(groups: Sequence[Examples]) -> Examples:
     rows = pd.concat([group.rows for group in groups], ignore_index=True)
-    kept = thinning.for_one_fit(rows, ["context"])
+    kept = thinning.evenly_spaced(rows, ["context"], FIT_ROWS)
     parts = np.split(kept, np.cumsum([len(group.rows) for group in groups[:-1]], dtype=np.int64))
     values = [group.inputs[own].to_numpy() for group, own in zip(groups, parts, strict=True)]
     # The layout in memory sets the order of a sum, so it must not depend on the groups.

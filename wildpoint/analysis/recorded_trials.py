@@ -11,6 +11,8 @@ from wildpoint.classifier.model import load_model
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.store import PathLike
 
+FIT_TRIALS = 10_000  # in a pooled fit, which then takes about a minute
+
 _FEATURES = ["distance_px", "target_px", "id_bits", "mt_ms", "missed"]
 
 
@@ -44,7 +46,7 @@ def recorded_trials(
     selection += "; these are left out."
     trials = pd.concat(groups, ignore_index=True)
     if not per_participant:
-        trials = trials[thinning.for_one_fit(trials, ["device", "context"])]
+        trials = trials[thinning.evenly_spaced(trials, ["device", "context"], FIT_TRIALS)]
     if len(trials) < n_chosen:
         selection += f" An evenly spaced {len(trials):,} of the other {n_chosen:,} are fitted."
     trials = trials.rename(columns={"distance_px": "amplitude", "target_px": "width"})

@@ -76,7 +76,7 @@ def shareable_groups(
         }
         for found in extracts_of(store, sessions, features=None):
             rows = classified(found.movements, model, model.chain(None), remembering(db))
-            labels = _labels(rows, strata, timezone).astype(seen.dtypes.to_dict())
+            labels = _labels(rows, strata, timezone)
             for name, known in recoded.items():
                 numbers = pd.Index([f"{name}-{at + 1}" for at in range(len(known))] + [None])
                 labels[name] = numbers.take(known.get_indexer(pd.Index(labels[name])))
@@ -91,7 +91,10 @@ def _labels(rows: pd.DataFrame, strata: Strata, timezone: str) -> pd.DataFrame:
     local = local_time(rows, timezone)
     midnight = local.dt.floor("D")
     first_day = midnight.groupby(rows["participant"]).transform("min")
-    study = strata.of(rows)
+    # By the study's tables, as a group may have no label in a column to show its type.
+    types = {name: own.dtype for name, own in strata.attributes.items()}
+    types |= {name: own["value"].dtype for name, own in strata.annotated.items()}
+    study = strata.of(rows).astype(types)
     if SINCE in study:
         study[SINCE] = study[SINCE].round(2)
     return pd.DataFrame(

@@ -7,22 +7,16 @@ from wildpoint.arrays import Bools
 from wildpoint.classifier.inputs import PERSON
 
 PERSON_ROWS = 5000  # of one person in one context
-FIT_ROWS = 50_000  # of one context in one fit
 
 _RARE_PART = 10
 
 
 def of_each_person(movements: pd.DataFrame) -> Bools:
-    return _evenly_spaced(movements, [*PERSON, "context"], PERSON_ROWS)
+    return evenly_spaced(movements, [*PERSON, "context"], PERSON_ROWS)
 
 
-def for_one_fit(movements: pd.DataFrame, keys: list[str]) -> Bools:
-    """`keys` name the sets of movements that are each thinned alone."""
-    return _evenly_spaced(movements, keys, FIT_ROWS)
-
-
-def _evenly_spaced(movements: pd.DataFrame, keys: list[str], most: int) -> Bools:
-    """About `most` of each larger set, shared in proportion by those with and without a target.
+def evenly_spaced(movements: pd.DataFrame, keys: list[str], most: int) -> Bools:
+    """About `most` for each value of `keys`, with and without a target in proportion.
 
     Neither kind is thinned below a tenth of `most`, or a person with few targets would drop out.
     """
