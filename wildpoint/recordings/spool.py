@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,18 +22,23 @@ class Spool:
         self._file, self._size = file, 0
 
     def put(self, columns: Sequence[NDArray[Any]]) -> Place:
-        place = self._file.seek(self._size), len(columns[0])
+        """All pieces are put before any is got. A seek would flush the buffer for each."""
+        place = self._size, len(columns[0])
         self._size += sum(self._file.write(column.data) for column in columns)
         return place
 
     def get(self, place: Place, types: Sequence[np.dtype[Any]]) -> list[NDArray[Any]]:
         offset, n_rows = place
+        starts = [0, *accumulate(n_rows * one.itemsize for one in types)]
         self._file.seek(offset)
-        return [np.frombuffer(self._file.read(n_rows * one.itemsize), one) for one in types]
+        data = self._file.read(starts.pop())
+        return [np.frombuffer(data, one, n_rows, at) for one, at in zip(types, starts, strict=True)]
 
 
 @contextmanager
 def spooling(folder: Path) -> Iterator[Spool]:
     """A spool in a private file of `folder`, which is gone however the process ends."""
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder)) as file:
+    with tempfile.SpooledTemporaryFile(
+        _IN_MEMORY_BYTES, buffering=1 << 18, dir=str(folder)
+    ) as file:
         yield Spool(file)
