@@ -16,5 +16,6 @@ def desk(home, monkeypatch, tmp_path):
     with Xvfb(1366, 768, ["-dpi", "96"]) as server:
         monkeypatch.setenv("DISPLAY", server.name)
         desk = Desk(server.name, tmp_path / "study.db")
+        desk.files.create()
         yield desk
         desk.close()

@@ -22,7 +22,6 @@ BACKGROUND = (22, 25, 29)
 class Desk:
     def __init__(self, display, db):
         self.db, self.files = db, AgentFiles(db)
-        self.files.create()
         self.mouse = Pointer(display, hardware=True)
         self.at = 5 + 5j
         self.process = None
@@ -52,17 +51,26 @@ class Desk:
     def steps(self):
         return [Step(**step) for step in wait_for(lambda: self.notes().plans)[-1].steps]
 
-    def key(self, *names):
+    def _send_key(self, name, down):
         from Xlib import XK, X
 
         keyboard = copy.copy(self.mouse)  # on its connection, so that keys and clicks keep order
         keyboard._device = False
+        code = keyboard.server.keysym_to_keycode(XK.string_to_keysym(name))
+        keyboard._fake(X.KeyPress if down else X.KeyRelease, code)
+
+    def key(self, *names):
         for name in names:
-            for kind in (X.KeyPress, X.KeyRelease):
-                keyboard._fake(kind, keyboard.server.keysym_to_keycode(XK.string_to_keysym(name)))
+            self._send_key(name, True)
+            self._send_key(name, False)
             # Qt takes a release and a press with the same time for a key that is held.
-            keyboard.server.sync()
+            self.mouse.server.sync()
             time.sleep(0.015)
+
+    def key_with(self, modifier, name):
+        self._send_key(modifier, True)
+        self.key(name)
+        self._send_key(modifier, False)
 
     def go(self, point, duration_s=0.1):
         """Returns the time of each move."""

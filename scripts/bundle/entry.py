@@ -1,0 +1,64 @@
+"""Where every process of the bundle begins.
+
+wildpoint starts its children as `sys.executable -P -m MODULE ...`. Here that executable is the
+bundle, so it takes the same command line. With no arguments, as on a double click, it opens the
+window; anything else is a `wildpoint` command.
+"""
+
+import os
+import runpy
+import sys
+from pathlib import Path
+
+# On Debian, Fedora, openSUSE and macOS. Windows has a store that Python reads by itself.
+_AUTHORITIES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
+
+
+def _restore_environment() -> None:
+    """Undo what the bootloader set for this process, which children must not inherit.
+
+    The system's programs would load our libraries, and the agent would take itself for a part of
+    the window that it outlives.
+    """
+    os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
+    if sys.platform == "linux":
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
+            os.environ["LD_LIBRARY_PATH"] = original
+
+
+def _find_certificates() -> None:
+    """Our OpenSSL looks for the authorities where the building machine kept them."""
+    for place in _AUTHORITIES:
+        if Path(place).is_file():
+            os.environ.setdefault("SSL_CERT_FILE", place)
+
+
+def main() -> None:
+    _restore_environment()
+    if sys.platform != "win32":
+        _find_certificates()
+    for name in ("stdout", "stderr"):  # Windows gives a program with no console none
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
+    match sys.argv[1:]:
+        case ["-P", "-m", module, *arguments] if module.partition(".")[0] == "wildpoint":
+            pass
+        case given:
+            module, arguments = "wildpoint", given or ["app"]
+    sys.argv[1:] = arguments
+    try:
+        runpy.run_module(module, run_name="__main__")
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"Error: this is the participant's bundle, which leaves out {error.name}. "
+            "For analysis and the study's server, install wildpoint with Python."
+        )
+
+
+main()
