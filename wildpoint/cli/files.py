@@ -2,15 +2,18 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wildpoint.cli.common import Db, Out, deliver, say
+from wildpoint.cli.common import Db, Out, deliver, deliver_parts, say
 from wildpoint.errors import WildpointError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from wildpoint.recordings.importing import Imported
 
 commands = typer.Typer()
@@ -136,19 +139,12 @@ def export(
 
     check_table_name(out)
     if share:
-        from wildpoint.analysis.sharing import shareable
+        from wildpoint.analysis.sharing import shareable_groups
 
-        table = shareable(
+        groups = shareable_groups(
             db, split=split or (), since=since, timezone=timezone, keep_labels=keep_labels or ()
         )
-        deliver(table, out)
-        if recoded := table.attrs["recoded"]:
-            say(
-                f"Labels in {', '.join(recoded)} could hold dates, and are numbered instead. If "
-                f"they hold none, add --keep-labels {recoded[0]}."
-            )
-        if kept := table.attrs["kept"]:
-            say(f"Labels in {', '.join(kept)} are kept as they are. Read them before sharing.")
+        _share(groups, out)
     elif split or since or keep_labels:
         raise WildpointError(
             "--split, --since and --keep-labels shape the shared table. Add --share."
@@ -156,6 +152,23 @@ def export(
     else:
         export_events(out, db)
         say(f"Wrote {out}")
+
+
+def _share(groups: "Iterable[pd.DataFrame]", out: Path) -> None:
+    columns = {}
+
+    def noted(group: "pd.DataFrame") -> "pd.DataFrame":
+        columns.update(group.attrs)
+        return group
+
+    deliver_parts(map(noted, groups), out)
+    if recoded := columns["recoded"]:
+        say(
+            f"Labels in {', '.join(recoded)} could hold dates, and are numbered instead. If "
+            f"they hold none, add --keep-labels {recoded[0]}."
+        )
+    if kept := columns["kept"]:
+        say(f"Labels in {', '.join(kept)} are kept as they are. Read them before sharing.")
 
 
 @commands.command()
