@@ -1,12 +1,17 @@
 import math
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import wildpoint
 from tests.builders import Script, stored
+from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Note, Session
+from wildpoint.recordings.location import cache_path
 from wildpoint.recordings.store import Store
-from wildpoint.recordings.upkeep import forget
+from wildpoint.recordings.upkeep import empty_log, forget
 
 T0 = 1.7e12
 
@@ -34,6 +39,46 @@ def test_exports_from_before_and_after_forgetting_import_in_either_order(tmp_pat
         )
         assert len(wildpoint.movements(tmp_path / f"{first}.db")) == n_left
     assert wildpoint.events(tmp_path / "after.db")["t_ms"].equals(wildpoint.events(db)["t_ms"])
+
+
+def test_a_forget_that_an_analysis_held_up_can_be_repeated(tmp_path):
+    db = stored(tmp_path / "a.db", strokes(2).recording("somebody"))
+    cached = cache_path(db, "somebody")
+    with Store(db, timeout_s=0.01) as store:
+        with Store(db) as analysis, analysis.transaction(write=False):
+            analysis.sessions()
+            with pytest.raises(WildpointError, match="run `forget` again"):
+                forget(store, participant="somebody")
+            cached.parent.mkdir()
+            cached.touch()
+        with pytest.raises(WildpointError, match="no participant"):
+            forget(store, participant="somebdy")
+        assert forget(store, participant="somebody") == 0 and not cached.exists()
+        with pytest.raises(WildpointError, match="no participant"):
+            forget(store, participant="somebody")
+    assert b"somebody" not in db.read_bytes()
+
+
+def test_another_programs_checkpoint_is_waited_for(tmp_path):
+    db, reading = stored(tmp_path / "a.db", strokes(1).recording()), threading.Event()
+
+    def read():
+        with Store(db) as analysis, analysis.transaction(write=False):
+            analysis.sessions()
+            reading.set()
+            time.sleep(0.3)
+
+    def checkpoint():
+        with Store(db) as server:
+            empty_log(server)
+
+    with Store(db) as store, ThreadPoolExecutor() as threads:
+        threads.submit(read)
+        reading.wait()
+        store.add_session(Session("p", "later"))
+        threads.submit(checkpoint)
+        time.sleep(0.1)
+        assert empty_log(store)
 
 
 def test_no_trial_keeps_a_forgotten_click_and_no_session_outlives_its_task(tmp_path):

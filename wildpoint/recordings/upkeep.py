@@ -10,7 +10,7 @@ import numpy as np
 
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Events, Note
-from wildpoint.recordings.location import drop_cache
+from wildpoint.recordings.location import cache_path, drop_cache
 from wildpoint.recordings.segmentation import overlaps
 from wildpoint.recordings.store import Store
 
@@ -68,11 +68,16 @@ def forget(
     Sessions with no calendar go only when the period is endless. Returns the events erased.
     """
     everything = (from_ms, to_ms) == (-math.inf, math.inf)
+    digest = participant and cache_path(store.path, participant).name
     erased = 0
     with store.transaction():
         sessions = store.sessions(participant)
-        if participant is not None and not sessions:
-            raise WildpointError(f"{store.path}: no participant {participant!r}. Check the ID.")
+        # A row lasts until the bytes are gone too, so that a repeat is not taken for a typo.
+        store.query("CREATE TABLE IF NOT EXISTS forgetting (digest TEXT PRIMARY KEY)")
+        if participant is not None:
+            if not (sessions or store.query("SELECT 1 FROM forgetting WHERE digest = ?", digest)):
+                raise WildpointError(f"{store.path}: no participant {participant!r}. Check the ID.")
+            store.query("INSERT OR IGNORE INTO forgetting VALUES (?)", digest)
         # A period with no start is noted from the day of the first event that it could hold.
         [(first_ms,)] = store.query(
             "SELECT min(start_ms) FROM chunks JOIN sessions ON session = id WHERE has_calendar"
@@ -86,15 +91,33 @@ def forget(
                 erased += n
         for person, session_ids in touched.items():
             _note_hole(store, session_ids, person, noted_ms, to_ms)
+    _scrub(store, participant)
+    store.query("DELETE FROM forgetting WHERE digest = coalesce(?, digest)", digest)
+    empty_log(store)
+    return erased
+
+
+def _scrub(store: Store, participant: str | None) -> None:
     drop_cache(store.path, participant)
     store.query("VACUUM")  # pages that were once split can hold stale copies of rows
-    [(busy, _, _)] = store.query("PRAGMA wal_checkpoint(TRUNCATE)")
-    if busy:
+    if not empty_log(store):
         raise WildpointError(
             f"{store.path}: the events are deleted, but their bytes stay while another program "
             "reads the file. Close it and run `forget` again."
         )
-    return erased
+    drop_cache(store.path, participant)  # an analysis of the old rows may have refilled it
+
+
+def empty_log(store: Store) -> bool:
+    """Move SQLite's log into the file. False while anybody still reads an older state."""
+    [(timeout_ms,)] = store.query("PRAGMA busy_timeout")
+    deadline_s = time.monotonic() + timeout_ms / 1000
+    # SQLite waits for readers, but not for another checkpoint, such as a study server's.
+    while store.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+        if time.monotonic() > deadline_s:
+            return False
+        time.sleep(0.01)
+    return True
 
 
 def forget_in_session(store: Store, session_id: int, from_ms: float, to_ms: float) -> int:
