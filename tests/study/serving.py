@@ -18,7 +18,8 @@ from wildpoint.study import hosting
 class Server:
     """`wildpoint serve` in a process of its own. `start` after `stop` or `kill` keeps the port."""
 
-    def __init__(self, db, *options):
+    def __init__(self, db, *options, program=("-m", "wildpoint")):
+        self._program = program
         self.db, self.process, self.said = db, None, ""
         # Bound but not listening, this keeps other tests off the port while the server is down.
         self._reserved = socket.socket()
@@ -33,7 +34,7 @@ class Server:
     def start(self, *options):
         command = ["serve", "--db", self.db, "--host", "127.0.0.1", "--port", self.port, *options]
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "wildpoint", *map(str, command)],
+            [sys.executable, *self._program, *map(str, command)],
             stderr=subprocess.PIPE,
             text=True,
         )

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from tests.study.killing import kill_at_random
 from tests.study.test_refusals import message
 from wildpoint.agent.files import AgentFiles
 from wildpoint.analysis import simulation
+from wildpoint.analysis.circumstances import read_circumstances
 from wildpoint.errors import WildpointError
 from wildpoint.recordings import task_notes, upkeep
 from wildpoint.recordings.events import Note, Session
@@ -51,6 +53,8 @@ def test_from_invitation_to_the_same_measures_by_commands(server, person, cli, m
     theirs = wildpoint.measure(server.db, participant=person.code).drop(columns="participant")
     assert own["mt_per_id_ms"].notna().all() and len(person.on_server()) == 2
     pd.testing.assert_frame_equal(own, theirs, check_exact=True)
+    with Store(server.db) as store:
+        assert read_circumstances(store, person.code).simulated
     assert f"as {person.code}" in cli("status", "--db", person.db).out
     assert person.code in cli("members", "--db", server.db).out
     assert cli("leave", "--db", person.db).code == 0
@@ -140,20 +144,49 @@ def test_a_restored_server_gets_everything_again_except_what_was_erased(own_serv
         assert one.on_server() == one.own()
 
 
-def test_a_join_whose_answer_was_lost_can_be_repeated(person, monkeypatch):
+def join_unanswered(person, monkeypatch, error):
+    """The server takes a new invitation, but the client gets `error`. Returns the repeat."""
     word, register = person.server.invite(person.code), joining.register
 
     def unanswered(*arguments, **options):
         register(*arguments, **options)
-        raise WildpointError("No answer")
+        raise error
 
     version = wildpoint.study_terms(word).consent_version
-    with monkeypatch.context() as patch, pytest.raises(WildpointError, match="No answer"):
+    join = partial(wildpoint.join, word, person.db, consent_version=version)
+    with monkeypatch.context() as patch, pytest.raises(type(error)):
         patch.setattr(joining, "register", unanswered)
-        wildpoint.join(word, person.db, consent_version=version)
+        join()
+    return join
+
+
+@pytest.mark.parametrize("error", [WildpointError("No answer"), protocol.Refusal(503, "Busy")])
+def test_a_join_whose_answer_was_lost_can_be_repeated(person, monkeypatch, error):
+    join = join_unanswered(person, monkeypatch, error)
     assert wildpoint.membership(person.db) is None
-    assert wildpoint.join(word, person.db, consent_version=version).participant == person.code
+    assert join().participant == person.code
     assert person.upload().n_events == 0
+
+
+def test_a_lost_answer_to_a_new_invitation_strands_no_data(person, monkeypatch):
+    person.record(strokes(2)).join()
+    join = join_unanswered(person, monkeypatch, WildpointError("No answer"))
+    with pytest.raises(WildpointError, match="`wildpoint join` again"):
+        person.upload()
+    join()
+    person.upload()
+    assert person.on_server() == person.own()
+
+
+@pytest.mark.parametrize("first_event_ms", [-3000, 1000])
+def test_the_simulators_mark_outlasts_the_cut_at_the_consent(person, first_event_ms):
+    from_ms = person.join(include_past=False).link().from_ms
+    person.record(strokes(3, round(from_ms) + first_event_ms, person.code))
+    body = {"utc_offset_min": 60, "simulated": True}
+    person.note(Note(from_ms - 5000, from_ms - 5000, "setup", body | {"platform": "earlier"}))
+    person.upload()
+    [(_, notes)] = person.on_server().values()
+    assert [note.body for note in notes if note.kind == "setup"] == [body]
 
 
 def test_terms_versions_and_the_end_date(own_server, tmp_path, cli):

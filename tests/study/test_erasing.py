@@ -12,10 +12,12 @@ from tests.x11 import wait_for
 from wildpoint.agent import membership
 from wildpoint.agent.files import AgentFiles
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.events import Session
 from wildpoint.recordings.location import cache_path
 from wildpoint.recordings.store import Store
 from wildpoint.recordings.targets import target_note
 from wildpoint.study import erasing, register
+from wildpoint.study.protocol import EVERYTHING, Hole
 
 
 def at(offset_ms):
@@ -42,6 +44,53 @@ def test_a_period_goes_and_no_restored_copy_brings_it_back(person, tmp_path, upl
     assert not any(T0 + 1900 <= t <= T0 + 4200 for t in person.times_on_server())
     assert T0 + 2500 not in [note.start_ms for note in person.on_server()["1"][1]]
     assert len(expected) == 4 and ends_ms(person.server.db, person.code) == expected
+
+
+def test_forgetting_reaches_every_membership_and_tells_of_no_time_outside_them(person):
+    def holes_ms():
+        with Store(person.server.db) as store:
+            return store.query("SELECT from_ms, to_ms FROM study_holes WHERE code = ?", person.code)
+
+    person.record(strokes(3), strokes(2, 0, label="undated")).join().upload()
+    wildpoint.leave(person.db)
+    left = datetime.fromtimestamp(person.link().left_ms / 1000 + 1e-3, UTC)
+    wildpoint.forget(person.db, left)
+    person.join(include_past=False)
+    assert holes_ms() == []
+    wildpoint.forget(person.db, at(1900), at(2900))
+    assert person.times_on_server() == sorted(t for e, _ in person.own().values() for t in e.t_ms)
+    wildpoint.forget(person.db)
+    assert person.on_server() == {}
+
+
+def test_a_deletion_that_a_revocation_cuts_short_says_so(person, tmp_path):
+    other = Person(person.server, tmp_path / "other.db", person.code)
+    for one, start_ms in (person, T0), (other, T0 + 1e6):
+        one.record(strokes(1, start_ms)).join().upload()
+    wildpoint.revoke(person.code, person.server.db)
+    with pytest.raises(WildpointError, match="only what this computer sent"):
+        wildpoint.leave(person.db, delete=True)
+    wildpoint.leave(other.db, delete=True)
+    assert person.on_server() == {}
+
+
+def test_what_an_analysis_caches_during_an_erasure_goes_when_it_ends(tmp_path):
+    with register.open_study(tmp_path / "study.db", create=True) as store:
+        store.query("CREATE TABLE ballast AS SELECT zeroblob(2e6)")  # so that no rewrite is due
+        scrubber, cached = erasing.Scrubber(store), cache_path(store.path, "P1")
+        cached.parent.mkdir()
+        for to_ms in 1, 2:
+            store.add_session(Session("P1", "1"))
+            with Store(store.path) as analysis, analysis.transaction(write=False):
+                analysis.sessions()
+                erasing.erase(store, "P1", erasing.ANY_COMPUTER, [Hole(EVERYTHING, 0, to_ms)])
+                scrubber.tend()
+                cached.touch()
+            scrubber.tend()
+            assert not cached.exists()
+        cached.touch()  # by a later analysis, which may keep its results
+        scrubber.tend()
+        assert cached.exists()
 
 
 def test_after_the_next_upload_both_hold_the_same(person):

@@ -118,7 +118,7 @@ def test_malformed_and_oversized_bodies(person):
         note("annotation", label="dose", value="1"),
         *(note("target", box=box) for box in ([1], [0, 0, "a", 1], [0, 0, -1, 1], [0, 0, 1e30, 1])),
         *(note("setup", utc_offset_min=offset) for offset in (1e9, "1", None)),
-        *(note("setup", simulated=True), note("trial"), note("task"), note("gap", reason=[])),
+        *(note("setup", simulated="yes"), note("trial"), note("task"), note("gap", reason=[])),
         *({"notes": [[a, b, "gap", {}]]} for a, b in ((T0, 0), (0, 1e300), ("0", 1))),
     ]
     good = protocol.pack(message(person.code))

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from wildpoint.agent import roster
 from wildpoint.agent.files import AgentFiles, checked_label
 from wildpoint.errors import WildpointError
 from wildpoint.study.ledger import JOINING, LEFT, MEMBER, Ledger
+from wildpoint.study.protocol import now_ms
 from wildpoint.study.terms import Terms
 
 if TYPE_CHECKING:
@@ -182,13 +183,29 @@ def leave(db: "PathLike | None" = None, *, delete: bool = False) -> None:
         if link.state == MEMBER and link.has_ended():
             files.change(paused=True, pause_ends_ms=None)  # or leaving would restart the recording
         with ledger.editing_link(link) as saved:
+            if saved.state == MEMBER:
+                saved.left_ms = _latest_ms(files)
             saved.state, saved.waiting_leave = LEFT, "delete" if delete else "keep"
         problems = sending.deliver(ledger, LEFT)
-        if delete and any(one.token == link.token and one.is_waiting() for one in ledger.links()):
+        link = next((one for one in ledger.links() if one.token == link.token), link)
+        if delete and link.is_waiting():
             raise WildpointError(
                 f"You have left, but your data is not deleted yet. {' '.join(problems[-1:])} The "
                 "agent keeps trying, and `wildpoint upload` tries now."
             )
+        if delete and link.problem:
+            raise WildpointError(f"You have left. {link.problem}")
+
+
+def _latest_ms(files: AgentFiles) -> float:
+    """The latest time that can have been sent. A lost database must not keep anybody in a study."""
+    from wildpoint.recordings.store import Store
+    from wildpoint.study import joining
+
+    latest_ms = now_ms()
+    with suppress(WildpointError), Store(files.db) as store:
+        latest_ms = max(joining.stored_ahead(store, latest_ms).values(), default=latest_ms)
+    return latest_ms
 
 
 def queue_erasure(

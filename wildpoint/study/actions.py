@@ -86,7 +86,8 @@ def _forget(store: Store, member: Member, message: Message) -> Message:
 
 def _leave(store: Store, member: Member, message: Message) -> Message:
     now_ms = protocol.now_ms()
-    erases = protocol.typed(message["delete"], bool) and not member.deleted_ms
+    deletes = protocol.typed(message["delete"], bool)
+    erases = deletes and not member.deleted_ms
     if erases:
         # A revoked invitation may have reached the wrong person, who erases only what they sent.
         whose = member.computer if member.revoked_ms else erasing.ANY_COMPUTER
@@ -95,7 +96,10 @@ def _leave(store: Store, member: Member, message: Message) -> Message:
         "UPDATE study_invitations SET left_ms = coalesce(left_ms, ?) WHERE id = ?",
         *(now_ms, member.id),
     )
-    return {"erased": erases}
+    return {
+        "erased": erases,
+        "partly": bool(deletes and member.revoked_ms and store.sessions(member.code)),
+    }
 
 
 ACTIONS: dict[str, Callable[[Store, Member, Message], Message]] = {

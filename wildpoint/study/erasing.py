@@ -170,20 +170,30 @@ class Scrubber:
     def __init__(self, store: Store) -> None:
         self._store, self._rewritten_s = store, time.monotonic()
         self._log_is_stale = True
+        self._n_uncached = 0  # of the holes, which are only ever added to
 
     def tend(self, *, stopping: bool = False) -> None:
         store = self._store
         unscrubbed = store.query("SELECT code FROM study_unscrubbed")
+        [(n_holes,)] = store.query("SELECT coalesce(max(rowid), 0) FROM study_holes")
         if not (unscrubbed or self._log_is_stale):
             return
         self._log_is_stale = not self._empty_log()
+        if self._log_is_stale:
+            return
+        # No analysis of the old rows is left now, but one may have cached them since they went.
+        for (code,) in store.query(
+            "SELECT DISTINCT code FROM study_holes WHERE rowid > ? AND code IN study_unscrubbed",
+            self._n_uncached,
+        ):
+            drop_cache(store.path, code)
+        self._n_uncached = n_holes
         wait_s = min(store.path.stat().st_size * _REWRITE_S_PER_BYTE, _REWRITE_AT_LATEST_S)
         due = stopping or time.monotonic() - self._rewritten_s > wait_s
-        if unscrubbed and due and not self._log_is_stale:
+        if unscrubbed and due:
             self._rewritten_s = time.monotonic()  # even if it fails, as on a full disk
             store.query("VACUUM")
-            for (code,) in unscrubbed:  # an analysis of the old rows may have cached them since
-                drop_cache(store.path, code)
+            for (code,) in unscrubbed:
                 store.query("DELETE FROM study_unscrubbed WHERE code = ?", code)
             self._log_is_stale = not self._empty_log()
 
@@ -191,6 +201,6 @@ class Scrubber:
         [(timeout_ms,)] = self._store.query("PRAGMA busy_timeout")
         self._store.query("PRAGMA busy_timeout = 20")
         try:
-            return not self._store.query("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+            return upkeep.empty_log(self._store)
         finally:
             self._store.query(f"PRAGMA busy_timeout = {timeout_ms}")

@@ -141,14 +141,14 @@ def serve(
 ) -> None:
     """Collect uploads over TLS until SIGINT or SIGTERM. Port 0 takes a free one."""
     with _needing_extra():
-        from wildpoint.study import certificates, server
+        from wildpoint.study import certificates, listening, server
     if key and not cert:
         raise WildpointError("--key needs its certificate. Give --cert too.")
     with register.open_study(db, create=True) as store, _sole_server(store) as folder:
         certificate = Path(cert) if cert else certificates.own_certificate(folder)
         key_file = Path(key) if key else None
         certificates.check_pair(certificate, key_file)
-        with server.listen(host, port) as listener:
+        with listening.listen(host, port) as listener:
             certificates.note_in_use(folder, certificate)
             erasing.replay(store)
             [(n_stranded,)] = store.query(

@@ -3,6 +3,7 @@
 import math
 import secrets
 from dataclasses import replace
+from http import HTTPStatus
 from typing import Any
 
 from wildpoint.errors import WildpointError
@@ -10,7 +11,7 @@ from wildpoint.recordings.store import Store
 from wildpoint.study import invitation as invitations
 from wildpoint.study import protocol
 from wildpoint.study.connection import Connection
-from wildpoint.study.ledger import JOINING, MEMBER, Ledger, Link
+from wildpoint.study.ledger import JOINING, LEFT, MEMBER, Ledger, Link
 from wildpoint.study.protocol import MAX_MS, Refusal, typed
 from wildpoint.study.terms import Terms
 
@@ -92,21 +93,25 @@ def join(
         terms=terms,
         agreed_end_ms=terms.ends_ms or MAX_MS,
         from_ms=-MAX_MS,
+        left_ms=MAX_MS,
     )
     if not include_past:
         _start_now(store, link, ledger.current())
     try:
         with Connection(invitations.decode(text)) as server:
             link.from_ms = register(server, link, agreed_ms=None)
-    except Refusal:
-        with ledger.editing() as links:
-            links[:] = [one for one in links if (one.token, one.state) != (link.token, JOINING)]
+    except Refusal as refusal:
+        if refusal.status == HTTPStatus.FORBIDDEN:  # after any other, the token may still be good
+            with ledger.editing() as links:
+                links[:] = [one for one in links if (one.token, one.state) != (link.token, JOINING)]
         raise
     with ledger.editing() as links:
         same = [one for one in links if one.computer == link.computer]
         links[:] = [one for one in links if one.computer != link.computer]
         link.holes = [hole for one in same for hole in one.holes]
         link.waiting_holes = [hole for one in same for hole in one.waiting_holes]
+        link.earlier_ms = [span for one in same for span in one.earlier_ms]
+        link.earlier_ms += [(one.from_ms, one.left_ms) for one in same if one.state == LEFT]
         links.append(replace(link, state=MEMBER, joined_ms=protocol.now_ms(), problem=""))
 
 
@@ -116,12 +121,17 @@ def _start_now(store: Store, link: Link, current: Link | None) -> None:
         link.from_ms, link.stored_ahead_ms = current.from_ms, current.stored_ahead_ms
         return
     link.from_ms = protocol.now_ms()
+    link.stored_ahead_ms = stored_ahead(store, link.from_ms)
+
+
+def stored_ahead(store: Store, now_ms: float) -> dict[str, float]:
+    """The sessions that already hold later times, by a wrong clock, and where each ends."""
     ahead = store.query(
         "SELECT uid, max(end_ms) FROM sessions JOIN (SELECT session, end_ms FROM chunks UNION ALL "
         "SELECT session, start_ms FROM notes) ON session = id WHERE end_ms >= ? GROUP BY uid",
-        link.from_ms,
+        now_ms,
     )
-    link.stored_ahead_ms = {uid: math.nextafter(end_ms, math.inf) for uid, end_ms in ahead}
+    return {uid: math.nextafter(end_ms, math.inf) for uid, end_ms in ahead}
 
 
 def register(server: Connection, link: Link, agreed_ms: float | None) -> float:

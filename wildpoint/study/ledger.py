@@ -34,6 +34,8 @@ class Link:
     state: str = JOINING
     joined_ms: float = 0.0
     from_ms: float = -MAX_MS  # nothing earlier is sent; the lowest value means the past too
+    left_ms: float = MAX_MS  # nothing later can have been sent
+    earlier_ms: list[tuple[float, float]] = field(default_factory=list)  # former memberships' spans
     agreed_end_ms: float = MAX_MS
     # Sessions that at the consent already held later times, by a wrong clock, and their ends.
     stored_ahead_ms: dict[str, float] = field(default_factory=dict)

@@ -8,6 +8,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -55,23 +56,32 @@ def offers(store: Store, link: Link) -> list[Offer]:
 def holes_for(store: Store, link: Link, from_ms: float, to_ms: float) -> list[Hole]:
     """What to tell the server of a period that is about to be forgotten.
 
-    A hole ends now at the latest, so that it bars nothing that is still to be recorded.
+    It hears of every membership that the period touches, and of no time outside them.
     """
+    former = [
+        replace(link, from_ms=start_ms, left_ms=end_ms, stored_ahead_ms={})
+        for start_ms, end_ms in link.earlier_ms
+    ]
+    holes = (hole for one in (*former, link) for hole in _holes(store, one, from_ms, to_ms))
+    return [hole for hole in dict.fromkeys(holes) if hole.from_ms <= hole.to_ms]
+
+
+def _holes(store: Store, link: Link, from_ms: float, to_ms: float) -> Iterator[Hole]:
+    """A hole ends now at the latest, so that it bars nothing that is still to be recorded."""
     now_ms, everything = protocol.now_ms(), from_ms == -to_ms == -math.inf
-    start_ms = max(from_ms, link.from_ms)
-    holes = [Hole(DATED, start_ms, min(to_ms, now_ms))]
+    from_ms, to_ms = max(from_ms, link.from_ms), min(to_ms, link.left_ms)
+    yield Hole(DATED, from_ms, min(to_ms, now_ms))
     if everything and link.includes_past():
-        holes.append(Hole(UNDATED, -MAX_MS, now_ms))
+        yield Hole(UNDATED, -MAX_MS, now_ms)
     # Named too, since a copy of this database may have sent them from another computer.
     for offer in offers(store, link):
+        if offer.first_ms > to_ms:
+            continue
         if everything:
-            holes.append(Hole(offer.uid, -MAX_MS, MAX_MS))
-        elif offer.session.has_calendar and not (
-            offer.last_ms < start_ms or offer.first_ms > to_ms
-        ):
+            yield Hole(offer.uid, -MAX_MS, MAX_MS)
+        elif offer.session.has_calendar and not offer.last_ms < from_ms:
             end_ms = offer.last_ms if offer.last_ms > now_ms else now_ms
-            holes.append(Hole(offer.uid, start_ms, min(to_ms, end_ms)))
-    return [hole for hole in holes if hole.from_ms <= hole.to_ms]
+            yield Hole(offer.uid, from_ms, min(to_ms, end_ms))
 
 
 class Outbox:
@@ -126,16 +136,18 @@ class Outbox:
             yield notes, (0, _digest((), offer))
 
     def _opening(self, offer: Offer) -> list[Note]:
-        """For a session that the consent cuts in two: the cut, and the time zone at that moment."""
+        """For a session from before the consent: the cut, time zone and simulator's mark."""
         at_ms = offer.from_ms
-        if not offer.first_ms < at_ms <= min(offer.last_ms, offer.to_ms):
+        if not (at_ms <= offer.last_ms and at_ms <= offer.to_ms):
             return []
-        zones = [
-            Note(at_ms, at_ms, "setup", {"utc_offset_min": note.body["utc_offset_min"]})
+        lasting = {
+            key: value
             for note in self._store.notes(offer.id, "setup")
-            if note.start_ms < at_ms and "utc_offset_min" in note.body
-        ]
-        return [gap_note(at_ms, at_ms + 100, "cut movement"), *zones[-1:]]
+            for key, value in note.body.items()
+            if note.start_ms < at_ms and key in ("utc_offset_min", "simulated")
+        }
+        cut = [gap_note(at_ms, at_ms + 100, "cut movement")] if offer.first_ms < at_ms else []
+        return [*cut, Note(at_ms, at_ms, "setup", lasting)] if lasting else cut
 
     def _events(self, offer: Offer, cursor: Cursor) -> Iterator[Events]:
         at_ms, n_sent = cursor[:2] if cursor.last_ms >= offer.from_ms else (offer.from_ms, 0)

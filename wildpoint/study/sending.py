@@ -14,7 +14,7 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.store import Store
 from wildpoint.study import invitation, joining, outbox, protocol
 from wildpoint.study.connection import Connection
-from wildpoint.study.ledger import LEFT, MEMBER, Ledger, Link
+from wildpoint.study.ledger import JOINING, LEFT, MEMBER, Ledger, Link
 from wildpoint.study.pieces import write_piece
 from wildpoint.study.protocol import DATED, MAX_MS, UNDATED, Cursor, Refusal
 
@@ -22,6 +22,11 @@ _WAIT_S = 120.0
 _ATTEMPTS = 5
 _CONFLICT, _GONE = 409, 410
 _UNKNOWN = (401, 429)  # the second once an address has sent too many unknown tokens
+_UNFINISHED_JOIN = "Joining with the new invitation did not finish. Run `wildpoint join` again."
+_PARTLY_DELETED = (
+    "The invitation was revoked, so the server has deleted only what this computer sent. Ask the "
+    "researcher to delete the rest."
+)
 _T = TypeVar("_T")
 
 
@@ -74,15 +79,22 @@ def _upload(db: Path, ledger: Ledger) -> Uploaded:
                 continue
             with ledger.editing_link(link) as saved:
                 saved.problem = str(error)
+                if status == _GONE and _is_being_replaced(ledger, link):
+                    saved.problem = _UNFINISHED_JOIN
                 # By the same person, from another computer. It must not lift an end date.
-                if status == _GONE and not saved.has_ended():
-                    saved.state = LEFT
-            raise
+                elif status == _GONE and not saved.has_ended():
+                    saved.state, saved.left_ms = LEFT, protocol.now_ms()
+            raise WildpointError(saved.problem) from error
         if held_back is not None:
             with ledger.editing_link(link) as saved:
                 saved.last_upload_ms, saved.problem = protocol.now_ms(), held_back
             return Uploaded(sent[0], sent[1], held_back)
     return Uploaded(sent[0], sent[1])
+
+
+def _is_being_replaced(ledger: Ledger, link: Link) -> bool:
+    """The server ends an invitation when it takes its successor, even if that answer is lost."""
+    return any((one.computer, one.state) == (link.computer, JOINING) for one in ledger.links())
 
 
 def _send(
@@ -113,10 +125,11 @@ def _consent_of(link: Link | None) -> object:
 
 def _catch_up(server: Connection, ledger: Ledger, link: Link) -> tuple[Link, float]:
     """Returns the link as it then is, and the server's time."""
-    answer = _hello(server, link)
+    answer, problem = _hello(server, link), ""
     # What was confirmed before goes again, for a server that has been restored from a backup.
     if link.state == LEFT:
-        server.call("leave", link.token, {"delete": link.waiting_leave == "delete"})
+        left = server.call("leave", link.token, {"delete": link.waiting_leave == "delete"})
+        problem = _PARTLY_DELETED if left.get("partly") else ""
     for page in _pages(link.holes + link.waiting_holes, protocol.MAX_HOLES):
         server.call("forget", link.token, {"holes": page})
     _, terms = joining.read_terms(answer)
@@ -139,7 +152,7 @@ def _catch_up(server: Connection, ledger: Ledger, link: Link) -> tuple[Link, flo
             task_every_days=terms.task_every_days,
             ends_ms=ends_ms if ends_ms < MAX_MS else None,
         )
-        saved.problem = ""
+        saved.problem = problem
     if saved.state == MEMBER and saved.waiting_holes:
         return _catch_up(server, ledger, saved)
     try:

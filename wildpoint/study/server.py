@@ -16,16 +16,14 @@ from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.store import Store
-from wildpoint.study import actions, erasing, protocol, register
+from wildpoint.study import actions, erasing, listening, protocol, register
 from wildpoint.study.protocol import Refusal
 from wildpoint.study.rates import Gate
 
 _BODY_S = 120.0
-_HEADERS_S = 20.0
 _TEND_S = 1.0
 _T = TypeVar("_T")
 _log = logging.getLogger("uvicorn.error")
@@ -103,37 +101,6 @@ class _Collector:
             )
 
 
-class _Impatient(H11Protocol):
-    """Uvicorn would keep a connection that never finishes its first request for ever."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        # asyncio leaves this out for a socket made by `create_server`, at 40 ms an answer.
-        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._deadline = self.loop.call_later(_HEADERS_S, self._drop_if_mute)
-
-    def _drop_if_mute(self) -> None:
-        if not self.cycle:
-            self.transport.abort()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._deadline.cancel()
-        super().connection_lost(exc)
-
-
-def listen(host: str, port: int) -> socket.socket:
-    """The empty host means every address, IPv6 too where there is any."""
-    both = not host and socket.has_dualstack_ipv6()
-    family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=both)
-    except (OSError, OverflowError) as error:
-        why = str(getattr(error, "strerror", error)).partition(" (")[0]
-        raise WildpointError(
-            f"Cannot listen on port {port}: {why}. Choose another --port or --host."
-        ) from None
-
-
 def run(store: Store, listener: socket.socket, certificate: Path, key: Path | None) -> None:
     """Serve until SIGINT or SIGTERM."""
     collector = _Collector(store)
@@ -142,7 +109,9 @@ def run(store: Store, listener: socket.socket, certificate: Path, key: Path | No
         Starlette(routes=routes, lifespan=collector.lifespan),
         ssl_certfile=certificate,
         ssl_keyfile=key,
-        http=_Impatient,
+        loop="asyncio",  # uvloop would not call the listener's `accept`
+        http=listening.Impatient,
+        timeout_keep_alive=listening.IDLE_S,
         ws="none",
         log_level="error",
         access_log=False,  # nothing keeps participants' addresses

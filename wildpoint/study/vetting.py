@@ -26,7 +26,10 @@ _BUTTON = re.compile(r"button[0-9]{1,2}|x1|x2|back|forward|other")
 _KEYS = {
     "target": {"box", "role", "reason", "nth"},
     "gap": {"reason", "by_study"},
-    "setup": {"monitors", "pointer", "utc_offset_min", "clock_offset_ms", "platform", "version"},
+    "setup": {
+        *("monitors", "pointer", "utc_offset_min", "clock_offset_ms", "platform", "version"),
+        "simulated",
+    },
     "task": {*task_notes.Plan._fields, *task_notes.Span._fields} - {"start_ms", "end_ms"},
     "trial": set(task_notes.Trial._fields) - {"start_ms", "end_ms"},
 }
@@ -53,6 +56,7 @@ def plain_note(note: Note) -> Note:
         raise ValueError("a note is too long")
     if note.kind == "setup":
         number(note.body.get("utc_offset_min", 0), -1439, 1439)
+        typed(note.body.get("simulated", False), bool)
     elif isinstance(record := task_notes.from_note(note), task_notes.Trial):
         for name in ("x", "y", "click_x", "click_y", "amplitude_px", "width_px", "end_width_px"):
             number(getattr(record, name), -MAX_PX, MAX_PX)
