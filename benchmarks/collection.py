@@ -1,12 +1,7 @@
-"""The study server under load and under kills, with simulated participants, on loopback with TLS.
-
-python -m benchmarks.collection [PART...]
-"""
+"""The study server under load and under kills, with simulated participants, over TLS."""
 
 import multiprocessing
-import os
 import sys
-import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -54,7 +49,7 @@ def crowd(bench: Bench) -> None:
                 for session, events, notes in days[n % _N_DISTINCT]:
                     at = store.add_session(session)
                     store.append(at, replace(events, x=events.x + n))
-                    store.add_notes(at, notes[1:])  # a study takes no claim to be simulated
+                    store.add_notes(at, notes)
             server.join(code, db, include_past=True)
         process, shares = psutil.Process(server.process.pid), [*dbs.values()]
         idle_bytes = peak_bytes = process.memory_info().rss
@@ -105,17 +100,4 @@ def kills(bench: Bench) -> None:
     bench.report("Server and client are equal at the end", outcome.equal_at_end, low=1)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (crowd, kills)}
-    if set(sys.argv[1:]) - set(parts):
-        sys.exit(f"{__doc__}\nParts: {' '.join(parts)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["XDG_DATA_HOME"] = scratch
-        bench = Bench(Path(), Path(scratch))
-        for name in sys.argv[1:] or parts:
-            parts[name](bench)
-    sys.exit(bool(bench.missed))
-
-
-if __name__ == "__main__":
-    main()
+PARTS = (crowd, kills)
