@@ -64,7 +64,7 @@ def record(
                 follow = ["-m", "wildpoint", "follow", "--db", str(files.db), "--participant", who]
                 command = [sys.executable, "-P", *follow, "--as-child"]
                 followers.append(subprocess.Popen(command, stdin=subprocess.PIPE))
-        elif report.state == "paused":
+        elif report.state == "paused" and not files.control().held:  # `forget` ends by itself
             say(report.problem or "Paused. `wildpoint resume` goes on.")
         elif report.state == "broken":
             say(f"Trying again: {report.problem}")
