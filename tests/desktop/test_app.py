@@ -223,6 +223,7 @@ def test_from_the_first_run_to_leaving(person, server, launch):  # noqa: F811
     assert not stored(server.db) and after_deleting(db) and not desk.files.is_running()
 
 
+@pytest.mark.skipif(not (BUNDLE or os.getenv("WILDPOINT_LONG")), reason="WILDPOINT_LONG is not set")
 def test_going_alone_then_a_study_and_a_login(person, server, launch):  # noqa: F811
     desk, db = person.desk, person.desk.db
     person.open()
