@@ -22,7 +22,7 @@ CLEANED_BY = {"id_bits", "missed", "mt_per_id_ms", "mt_per_log_distance_ms"}  # 
 FIT_ROWS = 50_000  # of each context, so that leaving one out takes time in step with the people
 
 _ROWS = [*PERSON, "context", "id_bits", "mt_ms"]
-_LONG_ROWS = 2_000_000  # over all fits: about five seconds
+_LONG_ROWS = 2_000_000  # over all fits: under ten seconds
 _FITS_PER_SEARCH = 100
 
 
