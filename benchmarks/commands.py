@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Bench, run_parts
+from benchmarks.harness import Bench
 from benchmarks.scale import DAY_MS, Cost, Shape, add_days, cost_of, simulated_days
 from tests.desktop.simulated import RING, Sitting
 from wildpoint.analysis.simulation import FIRST_MORNING_MS, Person, simulate_task
@@ -66,7 +66,3 @@ def commands(run: Bench) -> None:
         growth = large.wall_s / small.wall_s
         run.report(f"{name}: time at ten times the size, as a multiple", growth, high=10)
     run.discard(*dbs)
-
-
-if __name__ == "__main__":
-    run_parts(__doc__, (commands,))

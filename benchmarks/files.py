@@ -1,4 +1,4 @@
-"""`import` and `export` beside pandas.read_csv: python -m benchmarks.files DATA [PART...]"""
+"""`import` and `export` beside pandas.read_csv."""
 
 import gzip
 import os
@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import Bench, run_parts
+from benchmarks.harness import Bench
 
 N_ROWS = 5_000_000
 _REQUIRED = ["t_ms", "event", "x", "y"]
@@ -162,6 +162,3 @@ def _write(path: Path, frames: Iterable[pd.DataFrame], n_rows: int = N_ROWS) -> 
 
 
 PARTS = (import_shapes, import_into_a_study, file_sizes, small_files)
-
-if __name__ == "__main__":
-    run_parts(__doc__, PARTS)

@@ -1,5 +1,6 @@
 """What the benchmarks share: the data folder, CPU timing, and a line per figure."""
 
+import os
 import sys
 import tempfile
 import time
@@ -65,6 +66,7 @@ def run_parts(usage: str | None, parts: Sequence[Callable[[Bench], None]]) -> No
     if len(sys.argv) < 2 or not Path(sys.argv[1], "events").is_dir() or set(asked) - set(by_name):
         sys.exit(f"{usage}\nParts: {' '.join(by_name)}")
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_DATA_HOME"] = scratch  # away from your own recording
         running = Bench(Path(sys.argv[1]), Path(scratch))
         for name in asked or by_name:
             print(f"-- {name}", flush=True)

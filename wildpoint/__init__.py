@@ -9,7 +9,7 @@ from typing import Any
 
 from wildpoint.errors import WildpointError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _CALLS = {
     "doctor": "agent.checks",
@@ -57,6 +57,7 @@ _CALLS = {
     "fit": "analysis.fitting",
     "import_events": "recordings.importing",
     "predict": "analysis.fitting",
+    "run_app": "desktop.app.launch",
     "run_task": "desktop.tasks",
     "throughput": "analysis.throughput",
     "trials": "analysis.trials",

@@ -35,7 +35,7 @@ def test_the_dictionary_has_exactly_the_columns_that_are_written(study, table):
 def test_and_those_of_the_tasks(tmp_path):
     db = tmp_path / "a.db"
     (tmp_path / "a.sd3").write_text(logs.sd3())
-    (tmp_path / "b.sd3").write_text(logs.sd3().replace(",C2,", ",C3,"))
+    (tmp_path / "b.sd3").write_text(logs.sd3().replace(",C2,", ",C3,").replace(",y=,3", ",y=,2"))
     assert set(wildpoint.import_events(tmp_path.glob("*.sd3"), db)) == defined("imported")
     assert set(wildpoint.throughput(db)) == defined("throughput")
     assert set(wildpoint.throughput(db, compare="condition")) == defined("throughput_comparison")

@@ -1,5 +1,6 @@
 """Spreading work through joblib: over this machine's cores, or whatever its backend is set to."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,7 @@ _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 _MOST_CORES = 4  # unless asked for: each process takes memory, and more wait for the one reader
-_JOBS_PER_WAVE = 8  # for each worker
+_WAVE = 8  # jobs for each worker
 
 
 def spread(
@@ -28,20 +29,35 @@ def spread(
         return
     import joblib  # a tenth of a second, which a run from the cache is spared
 
-    backend, n_jobs = joblib.parallel.get_active_backend()
-    if n_jobs is None:
-        n_jobs = min(joblib.cpu_count(), _MOST_CORES) if backend.default_n_jobs == 1 else -1
+    n_jobs = chosen_workers() or min(joblib.cpu_count(), _MOST_CORES)
+    waiting, size = map(joblib.delayed(function), jobs), _WAVE * joblib.effective_n_jobs(n_jobs)
     # With no max_nbytes, nobody's movements are written to a temporary file.
-    with joblib.Parallel(n_jobs, batch_size=1, max_nbytes=None) as parallel:
-        waiting, size = iter(jobs), _JOBS_PER_WAVE * joblib.effective_n_jobs(n_jobs)
-        while wave := list(islice(waiting, size)):
+    options = {"batch_size": 1, "pre_dispatch": "all", "max_nbytes": None, "return_as": "generator"}
+    with joblib.Parallel(n_jobs, **options) as parallel:
+        wave, results = list(islice(waiting, size)), list[_Result]()
+        while wave:
+            running = parallel(wave)
             try:
-                results = parallel(map(joblib.delayed(function), wave))
+                # Meanwhile the caller uses the last wave's results, and the next is drawn.
+                yield from results
+                wave = list(islice(waiting, size))
+                results = list(running)
             except BrokenExecutor as error:
                 raise WildpointError(
                     "A worker process died, perhaps for want of memory. Try again with --jobs 1."
                 ) from error
-            yield from results
+            finally:
+                with warnings.catch_warnings(action="ignore"):  # that results go unused
+                    running.close()
+    yield from results
+
+
+def chosen_workers() -> int | None:
+    """joblib's `n_jobs`, if the caller has named cores or a cluster."""
+    from joblib.parallel import get_active_backend
+
+    backend, n_jobs = get_active_backend()
+    return n_jobs or (None if backend.default_n_jobs == 1 else -1)
 
 
 @contextmanager

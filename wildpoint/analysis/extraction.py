@@ -67,14 +67,18 @@ def extracts(
     Besides their labels, movements have the named `features`, or else all their columns.
     """
     with Store(db) as store, store.transaction(write=False):
-        sessions = store.sessions(participant)
-        if participant is not None and not sessions:
-            raise WildpointError(
-                f"{store.path}: has no participant {participant!r}. Check the label."
-            )
+        sessions = sessions_of(store, participant)
         if participant is None:
             keep_caches(store.path, {session.participant for session in sessions.values()})
         yield from extracts_of(store, sessions, features)
+
+
+def sessions_of(store: Store, participant: str | None) -> dict[int, Session]:
+    """Everybody's sessions, or those of a participant who must exist."""
+    sessions = store.sessions(participant)
+    if participant is not None and not sessions:
+        raise WildpointError(f"{store.path}: has no participant {participant!r}. Check the label.")
+    return sessions
 
 
 def extracts_of(

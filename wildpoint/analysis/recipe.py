@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wildpoint.analysis import thinning
-from wildpoint.analysis.cores import spread
+from wildpoint.analysis.cores import chosen_workers, spread
 from wildpoint.analysis.selection import RESTARTS, select_inputs
 from wildpoint.classifier.approaches import APPROACHES
 from wildpoint.classifier.inputs import PERSON, Estimator, afresh, features_behind, inputs_of
@@ -100,7 +100,7 @@ def fitted(
     cost = len(examples.rows) * sum(len(job.approaches) for job in jobs)
     cost *= _FITS_PER_SEARCH if recipe.select_features else 1
     work = ((examples, recipe, job) for job in jobs)
-    return spread(_fit, work, long=cost > _LONG_ROWS or _workers_are_chosen())
+    return spread(_fit, work, long=cost > _LONG_ROWS or bool(chosen_workers()))
 
 
 def _pooled(groups: Sequence[Examples]) -> Examples:
@@ -113,14 +113,6 @@ def _pooled(groups: Sequence[Examples]) -> Examples:
         np.asfortranarray(np.concatenate(values)), columns=groups[0].inputs.columns, copy=False
     )
     return Examples(rows[kept].reset_index(drop=True), inputs)
-
-
-def _workers_are_chosen() -> bool:
-    """Whether the caller has named cores or a cluster, which then get even short work."""
-    from joblib.parallel import get_active_backend
-
-    backend, n_jobs = get_active_backend()
-    return n_jobs is not None or backend.default_n_jobs != 1
 
 
 def _fit(work: tuple[Examples, Recipe, Job]) -> dict[str, Classifier | TooLittleData]:

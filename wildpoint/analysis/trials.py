@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.excerpts import Excerpts
-from wildpoint.analysis.extraction import INJECTED_DEVICE
+from wildpoint.analysis.extraction import INJECTED_DEVICE, sessions_of
 from wildpoint.analysis.task_index import TaskIndex
 from wildpoint.analysis.task_join import SAME_MS, Tasks
 from wildpoint.analysis.tunnels import Steering, Tunnel
@@ -67,14 +67,6 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
         "trials without recorded events": int((due & ~timed).sum()),
     }
     return kept
-
-
-def sessions_of(store: Store, participant: str | None) -> dict[int, Session]:
-    """Everybody's sessions, or those of a participant who must exist."""
-    sessions = store.sessions(participant)
-    if participant is not None and not sessions:
-        raise WildpointError(f"{store.path}: has no participant {participant!r}. Check the label.")
-    return sessions
 
 
 def trial_groups(store: Store, task: str, participant: str | None) -> Iterator[pd.DataFrame]:

@@ -12,12 +12,12 @@ from wildpoint.analysis.changes import joined_changes
 from wildpoint.analysis.circumstances import Circumstances, read_circumstances
 from wildpoint.analysis.evaluation import EVALUATED, evaluation_in
 from wildpoint.analysis.examples import Example, drop_reasons, typical_examples
-from wildpoint.analysis.extraction import extracts_of
+from wildpoint.analysis.extraction import extracts_of, sessions_of
 from wildpoint.analysis.fitting import FitWarning, fit_groups
 from wildpoint.analysis.pacing import remembering
 from wildpoint.analysis.periods import check_periods
 from wildpoint.analysis.recipe import Recipe
-from wildpoint.analysis.trials import sessions_of, trials
+from wildpoint.analysis.trials import trials
 from wildpoint.classifier.model import Model, load_model
 from wildpoint.classifier.training import TooLittleData
 from wildpoint.errors import WildpointError
