@@ -1,54 +1,187 @@
-"""The docs' examples run, and the docs leave nothing out."""
+"""The docs' examples run, and the docs leave nothing out.
 
+A fence's language says what happens to its block. On the researcher's page, `sh` runs from top to
+bottom, and a block with a file name after its language is saved under that name. `python` runs
+after that, on any page. Every other block is for a machine, screen or account that a test lacks,
+so only its `wildpoint` lines are parsed, and `py` is compiled.
+"""
+
+import io
 import re
 import shlex
+import shutil
+import subprocess
+import tomllib
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
+import pandas as pd
 import pytest
 import typer
 
 import wildpoint
+from tests.study.serving import Server
 from wildpoint.cli.main import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TEXT = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted(DOCS.glob("*.md"))]
+PROGRAM = typer.main.get_command(app)
+FENCE = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.S | re.M)
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+class Block(NamedTuple):
+    language: str
+    file: str
+    text: str
 
 
-def test_the_analysis_page_runs(cli, tmp_path, monkeypatch):
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def blocks(page):
+    return [Block(*found) for found in FENCE.findall(read(page))]
+
+
+def code(language, pages=PAGES):
+    return [block.text for page in pages for block in blocks(page) if block.language == language]
+
+
+def prose(page):
+    return FENCE.sub("", read(page))
+
+
+class Rehearsal:
+    """Types a page's lines, with a server on loopback in place of the study's host."""
+
+    def __init__(self, cli, stack):
+        self.cli, self.stack, self.real = cli, stack, {}
+
+    def type(self, line):
+        program, *words = (self.real.get(word, word) for word in shlex.split(line, comments=True))
+        if program != "wildpoint":
+            if program != "sqlite3" or shutil.which(program):  # Python does not bring that one
+                subprocess.run([program, *words], check=True)
+        elif words[0] == "serve":
+            server = self.stack.enter_context(Server(words[words.index("--db") + 1], *words[1:]))
+            self.real["https://study.example.org:8443"] = server.url
+        else:
+            hosts = re.findall(r"://([^:/ ]+)", " ".join(words))
+            assert set(hosts) <= {"127.0.0.1"}, f"{line} would leave this machine"
+            ended = self.cli(*words)
+            assert ended.code == 0, f"{line}\n{ended.err}"
+            if words[0] == "invite":
+                self.real["INVITATION"] = ended.out.split()[-1]
+
+
+def test_the_researchers_walk_runs_and_then_the_python_examples(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks("docs/analysis.md", "sh")).splitlines():
-        assert cli(*shlex.split(line)[1:]).code == 0, line
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))  # the participant's consent
+    with ExitStack() as stack:
+        rehearsal = Rehearsal(cli, stack)
+        for block in blocks(DOCS / "researcher.md"):
+            if block.file:
+                Path(block.file).write_text(block.text, encoding="utf-8")
+            elif block.language == "sh":
+                for line in block.text.splitlines():
+                    rehearsal.type(line)
+
+    assert pd.read_csv("consents.csv")["text"].item().strip() == read(Path("consent.txt")).strip()
+    assert set(pd.read_csv("throughput.csv")["participant"]) == {"P01"}
+    uploaded = pd.read_csv("measures.csv").query("participant == 'P01'")
+    assert set(uploaded["group"]) == {"patient"}
+    assert "P01" in read(Path("p01.html"))
+
     names = {}
-    exec("".join(blocks("docs/analysis.md", "python")), names)
+    for example in code("python"):
+        exec(example, names)
     assert names["days"]["mt_per_id_ms"].notna().any()
     assert names["features"].shape == (1, 34)
 
 
-@pytest.mark.parametrize("command", typer.main.get_command(app).commands)
+def parse(words):
+    """Raise what the command line would for an unknown command or option, or a bad value."""
+    command, context = PROGRAM, PROGRAM.context_class(PROGRAM)
+    while hasattr(command, "commands"):
+        command, words = command.commands[words[0]], words[1:]
+    for parameter in command.params:
+        parameter.callback = None  # or --cluster would connect to its address
+    command.make_context(command.name, words, parent=context)
+
+
+@each_page
+def test_every_command_line_parses(page):
+    for block in blocks(page):
+        for line in re.findall(r"(?:^|bin/)wildpoint (.+)", block.text, re.M):
+            parse(shlex.split(line, comments=True))
+
+
+@pytest.mark.parametrize("line", ["measure --bye day", "task walking", "invite P01"])
+def test_a_wrong_line_would_not_parse(line):
+    with pytest.raises(Exception, match=r"bye|walking|url"):
+        parse(line.split())
+
+
+def options_of(command):
+    for parameter in command.params:
+        yield from parameter.opts
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from options_of(subcommand)
+
+
+@pytest.mark.parametrize("name", ["commands", "data", "method", "privacy", "researcher"])
+def test_every_option_in_the_text_exists(name):
+    named = set(re.findall(r"[` ](--[a-z][a-z-]*)", prose(DOCS / f"{name}.md")))
+    assert named - {"--help", *options_of(PROGRAM)} == set()
+
+
+def test_blocks_that_do_not_run_are_well_formed():
+    for example in code("py"):
+        compile(example, "the docs", "exec")
+    for example in code("toml"):
+        tomllib.loads(example)
+
+
+@pytest.mark.parametrize("command", PROGRAM.commands)
 def test_every_command_is_documented(command):
-    assert re.search(rf"(wildpoint |`){command}\b", TEXT)
+    first_cells = re.findall(r"^\|([^|]*)\|", read(DOCS / "commands.md"), re.M)
+    assert f"`{command}`" in "".join(first_cells)
 
 
 @pytest.mark.parametrize("name", wildpoint.__all__)
 def test_every_call_exists_and_is_documented(name):
     assert callable(getattr(wildpoint, name))
-    assert re.search(rf"[`.]{name}\b", TEXT)
+    assert re.search(rf"[`.]{name}\b", read(DOCS / "commands.md"))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each_page
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    folders = ("wildpoint", "scripts", "benchmarks", "models", "tests")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.py")]
+    named = {page for file in files for page in re.findall(r"docs/[\w-]+\.md", read(file))}
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_ci_runs_the_readmes_test_command():
-    [command] = [
-        line for line in "".join(blocks("README.md", "sh")).splitlines() if "pytest" in line
-    ]
+    lines = "".join(code("sh", [ROOT / "README.md"])).splitlines()
+    [command] = [line for line in lines if "pytest" in line]
     script = (ROOT / ".ci" / "run").read_text().replace("pip install -q", "pip install")
     assert [step for step in command.split(" && ") if step not in script] == []

@@ -1,4 +1,4 @@
-"""The 34 features of one movement, written plainly from docs/method.md with SciPy.
+"""The 34 features of one movement, written with SciPy from docs/method.md and the dictionary.
 
 It shares no code with the package. The tests compare against it, and the benchmark times it.
 """

@@ -67,7 +67,7 @@ def import_events(
     """Store logs from files or folders, and a study's own tables. Returns a row for each file.
 
     `columns` maps our column names to a table's own, and `events` its event names to ours.
-    docs/importing.md explains the rest. A bad file stores nothing and does not stop the others:
+    docs/data.md explains the rest. A bad file stores nothing and does not stop the others:
     `IncompleteImport` is raised last.
     """
     import pandas as pd  # here, since the command does without it

@@ -19,7 +19,7 @@ MEANINGS = (*KINDS, SKIP)
 
 @dataclass(frozen=True)
 class Options:
-    """`import_events` and docs/importing.md explain each."""
+    """`import_events` and docs/data.md explain each."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     events: Mapping[str, str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """Cutting events into pointing movements (Gajos 2012, "Extracting Individual Mouse Movements").
 
 A movement starts at the first move after a click or a pause, and ends at the button press.
-docs/method.md gives the tolerances and the reasons for discarding one.
+docs/method.md gives the tolerances, and the dictionary the reasons for discarding one.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -20,7 +20,7 @@ from wildpoint.errors import WildpointError
 DELIMITERS = ",;\t|"
 HEAD_BYTES = 1 << 16
 
-# docs/importing.md states these.
+# docs/data.md states these.
 MAX_TABLE_BYTES = 4 << 30
 MAX_LOG_BYTES = 256 << 20  # for formats that are parsed a record at a time
 MAX_LINE_CHARS = 16 << 20

@@ -1,4 +1,4 @@
-"""The `task` and `trial` notes that the formal tasks write. docs/tasks.md lists their fields.
+"""The `task` and `trial` notes that the formal tasks write. docs/data.md lists their fields.
 
 Each note can be read without the others, because `forget` may erase any of them. Positions and
 sizes are in the units of the recorded events.
