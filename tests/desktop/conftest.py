@@ -19,3 +19,10 @@ def desk(home, monkeypatch, tmp_path):
         desk.files.create()
         yield desk
         desk.close()
+
+
+@pytest.fixture(scope="session")
+def qt():
+    from PySide6.QtWidgets import QApplication
+
+    return QApplication.instance() or QApplication(["wildpoint", "-platform", "offscreen"])

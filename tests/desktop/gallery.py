@@ -73,7 +73,7 @@ PAGES = {
     "withdraw": questions.withdraw(),
     "stop": questions.leave(in_study=False),
     "left": questions.left(True, True, WELL),
-    "left-offline": questions.left(True, True, WELL._replace(owed=True)),
+    "left-offline": questions.left(True, True, WELL._replace(state="stopped", owed=True)),
     "offline": home.home(WELL._replace(member=replace(MEMBER, problem=_OFFLINE))),
     "settings": home.settings(WELL),
     "about": first_run.about(),

@@ -1,8 +1,12 @@
 """The window's pages and rules, with no agent behind them."""
 
+import ast
+import errno
+import os
 import re
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -10,6 +14,7 @@ from PySide6.QtGui import QColor, QFont, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
+import wildpoint
 from tests.desktop.gallery import MEMBER, NOW_MS, PAGES, TERMS, WELL
 from tests.x11 import wait_for
 from wildpoint.agent import control, health, membership, xserver
@@ -22,14 +27,17 @@ from wildpoint.desktop.app.guard import SlipGuard
 from wildpoint.desktop.app.page import Row, Text
 from wildpoint.desktop.app.symbols import picture
 from wildpoint.desktop.app.window import Window
-from wildpoint.desktop.plain import UNKNOWN, plain
+from wildpoint.desktop.plain import _WORDS, UNKNOWN, plain
 from wildpoint.errors import WildpointError
 from wildpoint.study.invitation import Invitation, encode
 
-
-@pytest.fixture(scope="module")
-def qt():
-    return QApplication.instance() or QApplication(["wildpoint", "-platform", "offscreen"])
+SQLITE_SAYS = (
+    "database or disk is full",
+    "attempt to write a readonly database",
+    "database is locked",
+    "database disk image is malformed",
+    "file is not a database",
+)
 
 
 @pytest.fixture
@@ -202,6 +210,30 @@ def test_the_librarys_real_messages_have_plain_words(tmp_path, monkeypatch):
     said.append(message(xserver.connect))
     assert [text for text in said if plain(text) == UNKNOWN] == []
     assert plain("Run `wildpoint frobnicate`.") == UNKNOWN
+
+
+def test_every_translation_is_of_a_message_that_exists():
+    def wording(node):
+        if isinstance(node, ast.JoinedStr):
+            return "".join(map(wording, node.values))
+        return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else "?"
+
+    said = [os.strerror(errno.ENOSPC), os.strerror(errno.EACCES), *SQLITE_SAYS]
+    package = Path(wildpoint.__file__).parent
+    for part in "agent", "study", "recordings", "desktop":
+        for path in (package / part).rglob("*.py"):
+            if path.name != "plain.py" and path.parent.name != "app":
+                nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+                docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+                said += [wording(node) for node in nodes if node not in docstrings]
+    said = set(said)
+    reached = {
+        phrase
+        for phrases, words in _WORDS.items()
+        for phrase in phrases.split("|")
+        if any(phrase in text and plain(text) == words for text in said)
+    }
+    assert set("|".join(_WORDS).split("|")) - reached == set()
 
 
 def test_with_no_display_the_command_says_so(cli):

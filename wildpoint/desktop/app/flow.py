@@ -16,7 +16,7 @@ from wildpoint.agent.files import AgentFiles
 from wildpoint.desktop.app import first_run, home, jobs, questions
 from wildpoint.desktop.app.background import Background
 from wildpoint.desktop.app.glance import Glance, set_stage
-from wildpoint.desktop.app.page import Choice, Page
+from wildpoint.desktop.app.page import BACK, Choice, Page, row
 from wildpoint.desktop.app.window import Window
 from wildpoint.desktop.plain import plain
 
@@ -65,15 +65,26 @@ class Flow:
                 then(result) if then else self.home()
 
         def failed(problem: str) -> None:
+            if self._view is not view and row(BACK) in waiting.parts:
+                return  # they chose not to wait for it, and may be in the middle of something
             if isinstance(failure, str):
                 self._again = partial(self._work, waiting, failure, job, then)
                 self._show(questions.trouble(failure, problem))
-                if not self._window.isVisible():  # such as a pause from the tray that did not work
-                    self.come_forward()
-            elif self._view is view:
+                self._be_seen()  # such as a pause from the tray that did not work
+            else:
                 failure(problem)
 
         self._background.run(job, done, failed)
+
+    def _be_seen(self) -> None:
+        if not self._window.isVisible():
+            self.come_forward()
+
+    def _report(self, view: Callable[[Glance], Page], _result: object) -> None:
+        """One who closed the window meanwhile must still learn that the study has not heard."""
+        self._follow(view)
+        if self._now.owed and not self._now.has_agent:
+            self._be_seen()
 
     # Anywhere
 
@@ -199,7 +210,8 @@ class Flow:
         self._work(questions.waiting("Pausing"), "The pause was not confirmed", job)
 
     def resume(self) -> None:
-        self._start(partial(control.resume, self._files.db))
+        job = partial(control.resume, self._files.db)
+        self._work(questions.waiting("Starting"), "Resuming was not confirmed", job)
 
     def ask_device(self) -> None:
         self._show(questions.device(self._now.device))
@@ -237,8 +249,8 @@ class Flow:
         self._work(
             questions.waiting("Deleting"),
             "Deleting did not finish",
-            partial(control.forget, self._files.db, since),
-            lambda _: self._follow(questions.deleted),
+            partial(jobs.forget, self._files, since),
+            partial(self._report, questions.deleted),
         )
 
     def ask_leave(self) -> None:
@@ -251,7 +263,7 @@ class Flow:
         view = partial(questions.left, self._now.member is not None, delete)
         job = partial(jobs.leave, self._files, delete)
         self._work(
-            questions.waiting("Stopping"), "That did not finish", job, lambda _: self._follow(view)
+            questions.waiting("Stopping"), "That did not finish", job, partial(self._report, view)
         )
 
     # Settings

@@ -13,6 +13,7 @@ from wildpoint.desktop.run import Progress
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.store import Store
 from wildpoint.recordings.task_notes import read_task_notes
+from wildpoint.study.ledger import LEFT, Ledger
 
 Stage = Literal["", "agreed", "ready"]  # how far the person is through the first run
 DAY_MS = 86_400_000
@@ -32,12 +33,18 @@ class Glance(NamedTuple):
     at_login: bool = False
     member: Membership | None = None
     owed: bool = False  # a study has yet to hear of a deletion, or of leaving
+    former_problem: str = ""
     last_task_ms: float = 0.0
 
     @property
     def has_agreed(self) -> bool:
         """In this window, or by a command that joined a study or started the agent."""
         return bool(self.stage or self.member or self.state not in ("stopped", "unknown"))
+
+    @property
+    def has_agent(self) -> bool:
+        """Whether one is known to run, and so to send what is owed."""
+        return self.state not in ("stopped", "killed", "unknown")
 
     @property
     def study_over(self) -> bool:
@@ -74,9 +81,10 @@ class Observer:
         if member and member.terms.task_every_days:
             with suppress(WildpointError):  # a reminder must not hide the agent's state
                 self._read_tasks(member.participant)
+        resuming = status.state == "paused" and not status.paused  # such as during a deletion
         return Glance(
             wall_ms(),
-            status.state,
+            "starting" if resuming else status.state,
             status.problem,
             stage=_stage(files),
             someone_else=status.someone_else,
@@ -88,6 +96,7 @@ class Observer:
             at_login=starts_at_login(files.db),
             member=member,
             owed=bool(waiting(files.db)),
+            former_problem=former_problem(files),
             last_task_ms=self._task[1],
         )
 
@@ -112,6 +121,12 @@ def last_task_ms(store: Store, participant: str) -> float:
         if Progress(plan, [Step(**step) for step in plan.steps], notes.trials).finished:
             return max(trial.end_ms for trial in notes.trials if trial.run == plan.run)
     return 0.0
+
+
+def former_problem(files: AgentFiles) -> str:
+    """What went wrong with the study that the person last left, such as a deletion in part."""
+    left = [link for link in Ledger(files.folder).links() if link.state == LEFT]
+    return left[-1].problem if left else ""
 
 
 def _stage(files: AgentFiles) -> str:

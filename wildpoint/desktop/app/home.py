@@ -13,10 +13,6 @@ _PAUSES = [
 ]
 _SOMEONE_ELSE = Choice("Someone else is using this computer", "pause", (None, True))
 _DEVICE = "Say what I point with"
-OWED = (
-    "The study could not be reached, so it has not yet heard what you deleted or that you left. "
-    'When you have internet again, open wildpoint and press "Send now".'
-)
 REMINDER = "Your study asks for a pointing task, when it suits you."
 
 
@@ -40,7 +36,7 @@ def headline(now: Glance) -> Headline:
     def only(label: str, action: str) -> list[Choice]:
         return [Choice(label, action, main=True)]
 
-    if now.study_over and now.state != "recording":
+    if now.study_over and now.state not in ("recording", "unknown"):
         text = "Thank you for taking part. Nothing is being recorded."
         return Headline("off", "The study has ended", text, only("Finish", "ask_leave"))
     match now.state:
@@ -79,11 +75,22 @@ def tray_choices(now: Glance) -> list[Choice]:
     return [] if now.state in ("stopped", "paused") else [*_PAUSES, _SOMEONE_ELSE]
 
 
+def owed(now: Glance) -> str:
+    text = "The study could not be reached, so it has not heard what you deleted or that you left."
+    if now.has_agent:
+        return f"{text} wildpoint keeps trying."
+    return (
+        f"{text} wildpoint tries again only while this window is open. If you close it, you must "
+        'open wildpoint again when you have internet, and press "Send now".'
+    )
+
+
 def _sending(now: Glance) -> str:
     if now.owed:
-        return OWED
+        return owed(now)
     if not (member := now.member):
-        return "You are not in a study, so nothing leaves this computer."
+        text = "You are not in a study, so nothing leaves this computer."
+        return f"{text} {plain(now.former_problem)}" if now.former_problem else text
     sent = "Nothing has been sent to your study yet."
     if member.last_upload_ms:
         sent = f"Last sent to your study {when(member.last_upload_ms, now.now_ms)}."
@@ -115,7 +122,7 @@ def home(now: Glance) -> Page:
     ]
     if now.task_due:
         parts.insert(2, Text(REMINDER, "heading"))
-    else:
+    elif now.has_agent or not now.owed:
         parts.append(Text("You can close this window. That does not start or stop recording."))
     return Page(title, parts, sign)
 
@@ -150,6 +157,7 @@ def settings(now: Glance) -> Page:
                 )
             ),
             Row(reading),
+            row(Choice("Use a new invitation", "invitation")),
             row(BACK),
         ],
     )

@@ -1,13 +1,15 @@
 """What the buttons do that takes more than one library call. All of it can block."""
 
 import subprocess
+from dataclasses import replace
+from datetime import datetime
 
 from wildpoint.agent import children, control, membership
 from wildpoint.agent.autostart import set_autostart
 from wildpoint.agent.checks import Check, doctor
 from wildpoint.agent.clock import wall_ms
 from wildpoint.agent.files import AgentFiles
-from wildpoint.desktop.app.glance import last_task_ms, set_stage
+from wildpoint.desktop.app.glance import former_problem, last_task_ms, set_stage
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.store import Store
 
@@ -32,22 +34,39 @@ def record(files: AgentFiles) -> None:
 
 
 def finish(files: AgentFiles, at_login: bool) -> None:
-    record(files)
+    """Recording comes last, so that no failure is reported while it goes on."""
     set_autostart(files.db, at_login, tray=True)
     set_stage(files, "ready")
+    record(files)
+
+
+def forget(files: AgentFiles, since: datetime | None) -> None:
+    """Never somebody else's recordings, which a researcher's file may hold too."""
+    who = files.control().participant
+    with Store(files.db) as store:
+        shared = any(session.participant != who for session in store.sessions().values())
+    try:  # naming nobody also empties the log
+        control.forget(files.db, since, participant=who if shared else None)
+    except WildpointError as error:
+        if "no participant" not in str(error):  # or else nothing of theirs is left
+            raise
 
 
 def leave(files: AgentFiles, delete: bool) -> None:
     """Recording ends first, since that must not depend on reaching the study."""
-    set_autostart(files.db, on=False)
+    files.change(paused=True, pause_ends_ms=None)  # macOS restarts an agent that had to be killed
     control.stop(files.db, force=True)
+    # Or a dead agent would be taken for an accident, and restarted with no consent.
+    files.publish(replace(files.report(), state="stopped", problem=""))
     set_stage(files, "")
+    set_autostart(files.db, on=False)
     if delete or membership.membership(files.db):
         try:
             membership.leave(files.db, delete=delete)
         except WildpointError:
-            if membership.membership(files.db) or not membership.waiting(files.db):
-                raise  # or else only the study has yet to hear, which the next page says
+            told_next = membership.waiting(files.db) or former_problem(files)
+            if membership.membership(files.db) or not told_next:
+                raise
 
 
 def do_task(files: AgentFiles, task: str, short: bool) -> bool:

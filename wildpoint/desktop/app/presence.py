@@ -77,7 +77,7 @@ class Presence:
     def _close(self) -> None:
         self._closed = True
         self._dismissed = self._background.glance().state == "stopped"  # no use for an icon
-        if not self._background.n_jobs:  # or a half-answered question would be there next time
+        if self._window.page.sign != "waiting":  # or a half-answered question would wait there
             self._flow.home()
         QTimer.singleShot(0, self._tick)
 
@@ -102,8 +102,8 @@ class Presence:
             self._tray.chosen.connect(self._flow.choose)
         if self._tray:
             self._tray.present(sign, title, home.tray_choices(now))
-        if now.owed and now.state == "stopped" and time.monotonic() > self._retry_s:
-            self._retry_s = time.monotonic() + _RETRY_S  # there is no agent to do it
+        if now.owed and not now.has_agent and time.monotonic() > self._retry_s:
+            self._retry_s = time.monotonic() + _RETRY_S
             self._background.run(self._deliver, lambda _: None, lambda problem: None)
         self._notify(now, sign == "broken", title)
         if window.isVisible() or self._background.n_jobs:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from wildpoint.desktop.app.glance import Glance
-from wildpoint.desktop.app.home import OWED
+from wildpoint.desktop.app.home import owed
 from wildpoint.desktop.app.page import BACK, Choice, Page, Part, Row, Text, Tick, row
 from wildpoint.desktop.plain import plain
 
@@ -73,8 +73,8 @@ def forget(hours: int | None, in_study: bool, asked: datetime) -> Page:
 def deleted(now: Glance) -> Page:
     text = "It is gone from this computer."
     if now.owed:
-        text += f" {OWED}"
-    elif now.member:
+        text += f" {owed(now)}"
+    elif now.member and now.state != "unknown":
         text = "It is gone from this computer and from your study."
     return _done("Deleted", text + " Recording goes on." * (now.state == "recording"))
 
@@ -121,11 +121,15 @@ def withdraw() -> Page:
 
 def left(in_study: bool, delete: bool, now: Glance) -> Page:
     text = "Nothing is being recorded, and wildpoint no longer starts by itself."
+    title = "You have left the study" if in_study else "wildpoint has stopped"
     if now.owed:
-        text += " The study still has your data." * delete + f" {OWED}"
-    elif delete:
+        still = [Text("The study still has your data.", "heading")] * delete
+        return _done(title, text, *still, Text(owed(now)))
+    if delete and now.former_problem:
+        text += f" {plain(now.former_problem)}"
+    elif delete and now.state != "unknown":
         text += " The study has deleted your data."
-    return _done("You have left the study" if in_study else "wildpoint has stopped", text)
+    return _done(title, text)
 
 
 def after_task(finished: bool) -> Page:
@@ -143,8 +147,8 @@ def waiting(title: str, text: str = "Please wait a moment.", leavable: bool = Fa
     return Page(title, [Text(text), *[row(BACK)] * leavable], "waiting")
 
 
-def _done(title: str, text: str) -> Page:
-    return Page(title, [Text(text), row(Choice("OK", "back", main=True))])
+def _done(title: str, text: str, *more: Text) -> Page:
+    return Page(title, [Text(text), *more, row(Choice("OK", "back", main=True))])
 
 
 def trouble(title: str, problem: str) -> Page:
