@@ -106,6 +106,15 @@ def do_the_task(desk):
     go_on_until(lambda: len(desk.pixels(BACKGROUND)) < 100_000)
 
 
+def insist(act, answer):
+    """A busy panel may still be placing its icon, and a window manager may hold the pointer."""
+    for _ in range(5):
+        act()
+        with suppress(AssertionError):
+            return wait_for(answer, 10)
+    raise AssertionError("the tray icon does not answer")
+
+
 def open_menu(desk):
     """The box of the pop-up menu that is on the screen, if there is one."""
     server = desk.mouse.server
@@ -211,6 +220,7 @@ def test_from_the_first_run_to_leaving(person, server, launch):  # noqa: F811
     server.kill()
     person.press("Leave and delete")
     person.sees("The study still has your data")
+    person.sees("tries again only while this window is open")
     assert membership(db) is None and not login_entries() and not desk.files.is_running()
     assert after_deleting(server.db)
     person.close_window()
@@ -223,7 +233,6 @@ def test_from_the_first_run_to_leaving(person, server, launch):  # noqa: F811
     assert not stored(server.db) and after_deleting(db) and not desk.files.is_running()
 
 
-@pytest.mark.skipif(not (BUNDLE or os.getenv("WILDPOINT_LONG")), reason="WILDPOINT_LONG is not set")
 def test_going_alone_then_a_study_and_a_login(person, server, launch):  # noqa: F811
     desk, db = person.desk, person.desk.db
     person.open()
@@ -266,11 +275,12 @@ def test_going_alone_then_a_study_and_a_login(person, server, launch):  # noqa: 
     launch(need("trayer"), "--height", "48", stderr=subprocess.DEVNULL)  # a panel that comes late
     person.sees("Your study asks for a pointing task")
     assert "Pause for one hour" not in person.names()
-    desk.click(np.mean(wait_for(lambda: list(desk.pixels(GREEN_SIGN)))))
-    person.find("Do a pointing task")
+    insist(
+        lambda: desk.click(np.mean(wait_for(lambda: list(desk.pixels(GREEN_SIGN))))),
+        lambda: "Do a pointing task" in person.names(),
+    )
     person.close_window()
-    desk.mouse.click(3)
-    menu = wait_for(lambda: open_menu(desk))
+    menu = insist(lambda: desk.mouse.click(3), lambda: open_menu(desk))
     desk.click(complex(menu.x + menu.width / 2, menu.y + menu.height * 5 / 8), 0.5)  # a pause
     wait_for(lambda: len(desk.pixels(AMBER_SIGN)) and not len(desk.pixels(GREEN_SIGN)))
     assert wildpoint.status(db).state == "paused"
@@ -278,7 +288,8 @@ def test_going_alone_then_a_study_and_a_login(person, server, launch):  # noqa: 
     assert person.run().wait(60) == 0  # and the first one comes forward
     person.find("Resume recording")
     person.close_window()
-    assert len(desk.pixels(AMBER_SIGN)) and person.process.poll() is None
+    wait_for(lambda: len(desk.pixels(AMBER_SIGN)))
+    assert person.process.poll() is None
 
 
 @pytest.mark.skipif(not BUNDLE, reason="WILDPOINT_BUNDLE names no bundle")
