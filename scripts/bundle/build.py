@@ -1,4 +1,4 @@
-"""Build the participant's bundle for this operating system. See docs/bundle.md."""
+"""Build the participant's bundle for this operating system. See docs/researcher.md."""
 
 import argparse
 import os
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--sign", default="", metavar="IDENTITY", help="macOS: a Developer ID")
     given = parser.parse_args()
     if given.sign and _SYSTEM != "macos":
-        parser.error("--sign is for macOS. On Windows, sign after the build: see docs/bundle.md")
+        parser.error("--sign is for macOS. On Windows, sign afterwards: see docs/researcher.md")
     folder = build(given.out.resolve(), given.sign)
     try_out(folder)
     print(f"Built {folder}\nPacked {pack(folder)}")
