@@ -1,5 +1,6 @@
 """A million movements from stored events to `measure`, and then one more day."""
 
+import os
 import subprocess
 import sys
 import time
@@ -30,9 +31,9 @@ class Shape(NamedTuple):
 
 
 SHAPES = (
-    Shape("10 people, 90 days", 10, 90, 1120),
+    Shape("10 people, 90 days", 10, 90, 1130),
     Shape("200 people, 90 light days", 200, 90, 58),
-    Shape("1 person, 1 session of 900 days", 1, 900, 1120, one_session=True),
+    Shape("1 person, 1 session of 900 days", 1, 900, 1130, one_session=True),
 )
 
 
@@ -63,21 +64,20 @@ def add_days(db: Path, shape: Shape, days: list[Recording], numbers: range) -> N
 
 
 def cost_of(*arguments: object) -> Cost:
-    """Run a command. Memory is the largest sum of resident sets, sampled every 50 ms."""
-    start_s, peak_bytes, cpu_s = time.perf_counter(), 0, {}
+    """Run a command. Memory is the largest sum of resident sets, sampled four times a second."""
+    start_s, peak_bytes, before_s = time.perf_counter(), 0, sum(os.times()[2:4])
     command = [sys.executable, "-m", "wildpoint", *map(str, arguments)]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     while True:
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak_bytes = max(peak_bytes, sum(one.memory_info().rss for one in family))
-            cpu_s |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
         with suppress(subprocess.TimeoutExpired):
-            _, errors = process.communicate(timeout=0.05)
+            _, errors = process.communicate(timeout=0.25)
             break
     if process.returncode:
         raise RuntimeError(errors.decode())
-    return Cost(time.perf_counter() - start_s, sum(cpu_s.values()), peak_bytes / 1e6)
+    return Cost(time.perf_counter() - start_s, sum(os.times()[2:4]) - before_s, peak_bytes / 1e6)
 
 
 def _measure(run: Bench, db: Path) -> tuple[Cost, int]:

@@ -95,8 +95,7 @@ def test_a_ring_that_cannot_fit_is_refused(tmp_path):
 
 
 def test_without_qt_the_command_says_how_to_install_it(cli, monkeypatch):
-    monkeypatch.delitem(sys.modules, "wildpoint.desktop.window", raising=False)
-    monkeypatch.setitem(sys.modules, "PySide6.QtCore", None)
+    monkeypatch.setitem(sys.modules, "PySide6.QtWidgets", None)
     code, _, err = cli("task", "steering")
     assert code == 1 and "pip install 'wildpoint[desktop]'" in err
 

@@ -51,7 +51,8 @@ def _define(table: str, column: str) -> tuple[str, str]:
         unit, text = definitions["columns"][column]
         summary = definitions["summaries"].get(table, {})
         prefix = next((p for p, names in summary.items() if column in names.split()), "")
-        return unit, f"{prefix}: {text[0].lower()}{text[1:]}" if prefix else text
+        initial = text[0] if text[1].isupper() else text[0].lower()  # as in "SD"
+        return unit, f"{prefix}: {initial}{text[1:]}" if prefix else text
     for suffix, text in definitions["suffixes"].items():
         if column.endswith(suffix):
             base = column.removesuffix(suffix)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from functools import cached_property
 
 from wildpoint.analysis.task_join import Tasks, discard_reason
 from wildpoint.recordings.events import Session
@@ -15,12 +14,9 @@ class TaskIndex:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._sessions: dict[int, Session] = {}
         self._read: dict[str | int, tuple[Tasks, set[str]]] = {}
         self._n_names: dict[str, int] = {}
-
-    @cached_property
-    def _sessions(self) -> dict[int, Session]:
-        return self._store.sessions()
 
     def tasks(self, session_id: int) -> Tasks:
         return self._of(session_id)[0]
@@ -30,7 +26,7 @@ class TaskIndex:
 
         Otherwise the agent's label stays as it is, so that task and natural movements pair.
         """
-        session = self._sessions[session_id]
+        session = self._session(session_id)
         if session.participant not in self._n_names:  # many times faster than reading the trials
             [(self._n_names[session.participant],)] = self._store.query(
                 "SELECT count(DISTINCT json_extract(body, '$.device')) FROM notes WHERE "
@@ -39,9 +35,17 @@ class TaskIndex:
             )
         return self._n_names[session.participant] > 1 and session.device in self._of(session_id)[1]
 
+    def _session(self, session_id: int) -> Session:
+        if session_id not in self._sessions:
+            [(who,)] = self._store.query(
+                "SELECT participant FROM sessions WHERE id = ?", session_id
+            )
+            self._sessions |= self._store.sessions(who)
+        return self._sessions[session_id]
+
     def _of(self, session_id: int) -> tuple[Tasks, set[str]]:
         """Without a calendar, a session shares its clock with no other."""
-        session = self._sessions[session_id]
+        session = self._session(session_id)
         key = session.participant if session.has_calendar else session_id
         if key not in self._read:
             group = list(self._store.sessions(key)) if isinstance(key, str) else [key]

@@ -65,8 +65,8 @@ def inputs_of(
     """
     wanted = list(dict.fromkeys(names))
     columns = _normalised(movements, [name for name in wanted if name.endswith(NORMALISED)])
-    if prefixes := prefixes_in(wanted):
-        columns |= _relative_to_pace(movements, prefixes, paired, estimator)
+    if prefixes_in(wanted):
+        columns |= _relative_to_pace(movements, wanted, paired, estimator)
     columns |= {name: movements[name].to_numpy(np.float64) for name in wanted if name in movements}
     return pd.DataFrame({name: columns[name] for name in wanted}, movements.index, copy=False)
 
@@ -85,8 +85,9 @@ def _normalised(movements: pd.DataFrame, names: list[str]) -> Columns:
 
 
 def _relative_to_pace(
-    movements: pd.DataFrame, prefixes: list[str], paired: bool, estimator: Estimator
+    movements: pd.DataFrame, wanted: list[str], paired: bool, estimator: Estimator
 ) -> Columns:
+    prefixes = prefixes_in(wanted)
     needed = features_behind(f"{prefix}_lag" for prefix in prefixes)
     features = {name: movements[name].to_numpy(np.float64) for name in needed}
     log_ms = {prefix: np.log(features[PACES[prefix][0]]) for prefix in prefixes}
@@ -109,12 +110,10 @@ def _relative_to_pace(
                 histories[(*map(str, labels), prefix)] = history_of(prefix, str(labels[2]), *values)
                 places.append((prefix, own, judged))
 
-    columns: Columns = {
-        prefix + suffix: np.full(len(movements), np.nan)
-        for prefix in prefixes
-        for suffix in _PACE_INPUTS
-    }
     estimated = zip(places, histories.values(), estimator(histories), strict=True)
+    columns: Columns = {
+        name: np.full(len(movements), np.nan) for name in wanted if prefixes_in([name])
+    }
     for (prefix, own, judged), history, estimate in estimated:
         pace = list(estimate.pace)
         if len(judged) > len(own):
@@ -127,7 +126,8 @@ def _relative_to_pace(
         usual = typical(history, estimate, [features[name][own] for name in PERSONAL])
         personal = [features[name][judged] for name in PERSONAL]
         for name, part in paced(prefix, log_ms[prefix][judged], personal, pace, usual).items():
-            columns[name][judged] = part
+            if name in columns:
+                columns[name][judged] = part
     return columns
 
 

@@ -29,12 +29,11 @@ class RunningPace:
         self._final: Floats = np.empty((3, 0))
         self._usual = [np.nan] * len(PERSONAL)
         order = np.argsort(clock_ms, kind="stable")
-        self._append({str(k): v.to_numpy()[order] for k, v in movements.items()}, clock_ms[order])
+        self.add({str(k): v.to_numpy()[order] for k, v in movements.items()}, clock_ms[order])
 
-    def inputs(self, movement: Columns, clock_ms: Floats) -> Columns:
-        """Add a movement that is later than all the others."""
-        pace = np.full(3, np.nan)
-        log_ms = self._append(movement, clock_ms)
+    def inputs(self, movement: Columns) -> Columns:
+        """Those of the movement that was added last. It need not be asked for every one."""
+        pace, log_ms = np.full(3, np.nan), np.log(movement[PACES[self._prefix][0]])
         if self._n >= MIN_HISTORY and np.isfinite(log_ms[0]):
             rows = self._rows[:, : self._n]
             history = history_of(self._prefix, self._context, rows[0], rows[1], rows[2])
@@ -47,8 +46,9 @@ class RunningPace:
         personal = [movement[name] for name in PERSONAL]
         return paced(self._prefix, log_ms, personal, pace[:, None], self._usual)
 
-    def _append(self, movements: Columns, clock_ms: Floats) -> Floats:
-        log_ms: Floats = np.log(movements[PACES[self._prefix][0]])
+    def add(self, movements: Columns, clock_ms: Floats) -> None:
+        """They must be later than all the others."""
+        log_ms = np.log(movements[PACES[self._prefix][0]])
         rows = np.array([log_ms, oddness_of(movements), clock_ms, *map(movements.get, PERSONAL)])
         rows = rows[:, np.isfinite(log_ms)]
         n = self._n + rows.shape[1]
@@ -56,4 +56,3 @@ class RunningPace:
             self._rows = np.pad(self._rows, ((0, 0), (0, n)))
         self._rows[:, self._n : n] = rows
         self._n = n
-        return log_ms
