@@ -111,7 +111,7 @@ def million(run: Bench) -> None:
 
 
 def million_real(run: Bench) -> None:
-    """One real office day, repeated. It holds several times the events per movement."""
+    """One real office day, repeated."""
     day = max(run.recordings("desk"), key=lambda recording: len(recording.events))
     day = day._replace(session=day.session._replace(has_calendar=True))
     day = retimed(day, shift_ms=FIRST_MORNING_MS - day.events.t_ms[0])
