@@ -96,7 +96,7 @@ def test_recording_goes_on_when_forget_is_killed(agent, mouse):
         finally:
             forget.kill()
     agent.wait_until("recording")
-    mouse.move(1, 100)
+    move_and_see(agent, mouse, 1)
     agent.stop()
     assert list(agent.events().x) == [1]
     assert "erasing" in agent.gaps() and "pause" not in agent.gaps()
@@ -121,7 +121,7 @@ def test_a_suspended_agent_keeps_nothing_from_a_pause_that_it_missed(agent, mous
             private_ms = mouse.click()
     process.resume()
     [gap] = wait_for(lambda: agent.notes("gap"))
-    mouse.move(3, 100)
+    move_and_see(agent, mouse, 3)
     agent.stop()
     assert list(agent.events().x) == [1, 3] and agent.notes("target") == []
     assert gap.body == {"reason": "pause"} and gap.start_ms < private_ms < gap.end_ms
