@@ -13,7 +13,7 @@ from wildpoint.analysis.live import classify_piece
 from wildpoint.analysis.simulation import FIRST_MORNING_MS
 from wildpoint.analysis.verdicts import Judge
 from wildpoint.classifier.model import load_model
-from wildpoint.recordings.events import CLICK, UP, Recording
+from wildpoint.recordings.events import Recording
 from wildpoint.recordings.segmentation import Pieces
 from wildpoint.recordings.store import Store
 from wildpoint.recordings.targets import target_note
@@ -43,7 +43,7 @@ def _on_day(day: Recording, number: int) -> Recording:
 
 def _clicks(day: Recording) -> list[Recording]:
     """The day, cut after each release."""
-    ends = np.flatnonzero(np.isin(day.events.kind, (UP, CLICK))) + 1
+    ends = day.events.releases() + 1
     parts = [day.events[a:b] for a, b in zip([0, *ends], ends, strict=False)]
     return [
         Recording(

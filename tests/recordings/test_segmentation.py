@@ -8,6 +8,16 @@ from wildpoint.recordings.events import DOWN, Events
 from wildpoint.recordings.segmentation import REASONS, Pieces, segment
 
 
+def outcomes_by_piece(events, chunk_size):
+    """The `outcomes` of the pieces that chunks complete, and of what follows the last release."""
+    joiner, chunks = Pieces(), range(0, len(events), chunk_size)
+    pieces = [piece for at in chunks for piece in joiner.add(events[at : at + chunk_size])]
+    rest = events[events.releases()[-1] if pieces else 0 :]
+    if len(rest) > bool(pieces):
+        pieces.append((rest, bool(pieces)))
+    return [one for piece, resumed in pieces for one in outcomes(piece, (), resumed)]
+
+
 def outcomes(events, gaps_ms=(), resumed=False):
     """Each would-be movement as its reason for discarding, or else its start and end."""
     first, last, _, reason = segment(events, gaps_ms, resumed=resumed)
@@ -117,15 +127,9 @@ def test_homing_by_small_nudges_is_not_a_pause():
 def test_pieces_segment_as_the_whole_session_does(chunk_size):
     person = Person("p", tremor_px=1.5)
     events = simulate_use(person, np.random.default_rng(0), hours=0.5).recording.events[:-40]
-    chunks = [events[at : at + chunk_size] for at in range(0, len(events), chunk_size)]
-    pieces = [
-        one
-        for piece, resumed in Pieces().of(chunks, least=1)
-        for one in outcomes(piece, (), resumed)
-    ]
+    pieces = outcomes_by_piece(events, chunk_size)
     assert pieces == outcomes(events)
-    grouped = Pieces().of(chunks, least=2000)
-    assert [one for piece, resumed in grouped for one in outcomes(piece, (), resumed)] == pieces
+    assert outcomes_by_piece(events, 2000) == pieces
     assert {"drag", "double_click", "no_click"} <= set(pieces)
 
 
@@ -142,7 +146,4 @@ def test_random_events_account_for_every_press_once():
         counted = last[reason != REASONS.index("no_click")]
         assert set(np.flatnonzero(events.kind == DOWN)) <= set(counted) <= set(events.presses())
         assert (first[1:] > last[:-1]).all()
-        chunks = [events[at : at + 1] for at in range(len(events))]
-        assert [
-            o for p, resumed in Pieces().of(chunks, least=1) for o in outcomes(p, (), resumed)
-        ] == outcomes(events)
+        assert outcomes_by_piece(events, 1) == outcomes(events)

@@ -23,7 +23,7 @@ from wildpoint.arrays import Columns
 from wildpoint.errors import WildpointError
 from wildpoint.progress import track
 from wildpoint.recordings.events import Session
-from wildpoint.recordings.store import PathLike, Store, StoreError
+from wildpoint.recordings.store import PathLike, Store
 
 INJECTED_DEVICE = "injected"
 GROUP_MOVEMENTS = 150_000
@@ -100,8 +100,7 @@ def extracts_of(
             for described in _described(store, plan, fresh):
                 gatherer.add(described)
         except DamagedChunk as error:
-            fix = "The file is damaged or cut short: restore it from a copy."
-            raise StoreError(f"{store.path}: unreadable events ({error}). {fix}") from error
+            raise store.damaged(error) from error
     yield Extract(*(labelled(table, sessions, index) for table in gatherer.tables()))
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from wildpoint.analysis.cache import Cache, key_of
 from wildpoint.analysis.records import Work
 from wildpoint.analysis.surroundings import Surroundings
-from wildpoint.recordings.events import CLICK, UP
 from wildpoint.recordings.store import Store
 
 PART_EVENTS = 1 << 17
@@ -101,8 +100,7 @@ def _divide(
 
 def _release_in(store: Store, session_id: int, first_seq: int, stop_seq: int = 1 << 62) -> int:
     """The sequence number of a chunk's last release before `stop_seq`, or -1."""
-    kind = next(store.chunks(session_id, first_seq))[1].kind[: stop_seq - first_seq]
-    releases = np.flatnonzero((kind == UP) | (kind == CLICK))
+    releases = next(store.chunks(session_id, first_seq))[1][: stop_seq - first_seq].releases()
     return first_seq + int(releases[-1]) if len(releases) else -1
 
 

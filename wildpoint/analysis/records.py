@@ -16,7 +16,7 @@ from wildpoint.analysis.task_join import TASK_REASONS, Tasks
 from wildpoint.arrays import Columns, offsets, stack
 from wildpoint.features.paths import Paths
 from wildpoint.recordings import chunks
-from wildpoint.recordings.events import CLICK, UP, Events, Note
+from wildpoint.recordings.events import Events, Note
 from wildpoint.recordings.segmentation import REASONS
 
 ALL_REASONS = (*REASONS, *TASK_REASONS)
@@ -85,7 +85,7 @@ def _cut(work: Work) -> Cut:
     except ValueError as error:
         raise DamagedChunk(str(error)) from error
     # Where hours without a click forced a cut, the movement across it is not whole.
-    forced = work.resumed and events.kind[0] not in (UP, CLICK)
+    forced = work.resumed and not len(events[:1].releases())
     cut_at = [Note(events.t_ms[0], events.t_ms[min(2, len(events) - 1)], "gap", {})] * forced
     return cut_piece(work.session_id, events, work.resumed, work.context.notes(*cut_at))
 

@@ -83,6 +83,10 @@ class Events:
         """Indices of the events that can end a movement and carry a target."""
         return np.flatnonzero((self.kind == DOWN) | (self.kind == CLICK))
 
+    def releases(self) -> Ints:
+        """Indices of the events at which a session can be cut without changing its movements."""
+        return np.flatnonzero((self.kind == UP) | (self.kind == CLICK))
+
     def _buttons_among(self, names: tuple[str, ...]) -> NDArray[np.uint8]:
         if names[: len(self.button_names)] == self.button_names:
             return self.button

@@ -4,7 +4,7 @@ A movement starts at the first move after a click or a pause, and ends at the bu
 docs/method.md gives the tolerances, and the dictionary the reasons for discarding one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -100,26 +100,13 @@ class Pieces:
 
     def add(self, chunk: Events) -> Iterator[tuple[Events, bool]]:
         """The piece that this chunk completes, if any, and whether it is `resumed`."""
-        releases = indices_of((chunk.kind == UP) | (chunk.kind == CLICK))
+        releases = chunk.releases()
         if not len(releases):
             self._waiting.append(chunk)
             return
         piece = Events.concatenate([*self._waiting, chunk[: releases[-1] + 1]]), self._resumed
         self._waiting, self._resumed = [chunk[releases[-1] :]], True
         yield piece
-
-    def of(self, chunks: Iterable[Events], least: int = 1 << 15) -> Iterator[tuple[Events, bool]]:
-        """All the pieces of a finished session. Small ones are slow, hence `least` events."""
-        n_events = 0
-        for chunk in chunks:
-            n_events += len(chunk)
-            if n_events < least:
-                self._waiting.append(chunk)
-            else:
-                n_events = 0
-                yield from self.add(chunk)
-        if sum(map(len, self._waiting)) > self._resumed:
-            yield Events.concatenate(self._waiting), self._resumed
 
 
 def _is_echo(events: Events, before: Ints, after: Ints) -> Bools:

@@ -135,10 +135,14 @@ class Store:
                 try:
                     events = chunks.unpack(data, n)
                 except ValueError as error:
-                    fix = _FIXES[sqlite3.SQLITE_CORRUPT]
-                    raise StoreError(f"{self.path}: unreadable events ({error}). {fix}.") from error
+                    raise self.damaged(error) from error
                 skipped = max(from_seq - first_seq, 0)
                 yield first_seq + skipped, events[skipped:]
+
+    def damaged(self, error: ValueError) -> StoreError:
+        """What to tell of a chunk that `chunks.unpack` refused."""
+        fix = _FIXES[sqlite3.SQLITE_CORRUPT]
+        return StoreError(f"{self.path}: unreadable events ({error}). {fix}.")
 
     def events(self, session_id: int) -> Events:
         return Events.concatenate([events for _, events in self.chunks(session_id)])
