@@ -33,7 +33,7 @@ def command(role: str, *arguments: object) -> list[str]:
 
 
 def spawn(arguments: list[str], **options: Any) -> "subprocess.Popen[bytes]":
-    """Start a process that neither Ctrl-C nor a closing terminal reaches."""
+    """Start a process that neither Ctrl+C nor a closing terminal reaches."""
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NO_WINDOW
         options["startupinfo"] = subprocess.STARTUPINFO(dwFlags=_NO_BUSY_CURSOR)

@@ -405,7 +405,7 @@ def deliver_erasures(files: AgentFiles) -> Counter[str]:
 
 @contextmanager
 def _sending_later(files: AgentFiles) -> Iterator[None]:
-    """Start the courier if a request still waits when the block ends, even by Ctrl-C."""
+    """Start the courier if a request still waits when the block ends, even by Ctrl+C."""
     try:
         yield
     finally:

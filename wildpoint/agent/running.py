@@ -25,7 +25,7 @@ def record(
     participant: str | None = None,
     announce: Callable[[Report], None] = lambda report: None,
 ) -> None:
-    """Record in this process until Ctrl-C, SIGTERM or `stop`.
+    """Record in this process until Ctrl+C, SIGTERM or `stop`.
 
     Parameters
     ----------

@@ -4,34 +4,32 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import asdict
 from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Argument, Option
 
-from wildpoint.cli.common import Db, say
+from wildpoint.cli.options import Db, Recorded
+from wildpoint.cli.output import say
+from wildpoint.cli.sections import FOR_RECORDERS, Section
 from wildpoint.errors import WildpointError
 
 if TYPE_CHECKING:
     from wildpoint.agent.files import Report
     from wildpoint.agent.health import Status
 
-commands = typer.Typer()
+agent_commands = Section(FOR_RECORDERS)
 
-Participant = Annotated[
-    str | None,
-    typer.Option(
-        help="Whose pointer it is.", show_default="as before, or a new code", metavar="ID"
-    ),
-]
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _TIME_FORMATS = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
 _GAPS_SHOWN = 5
 
 
-class Switch(StrEnum):
+class _Switch(StrEnum):
     on = "on"
     off = "off"
 
@@ -43,13 +41,13 @@ def _duration(text: str) -> timedelta:
     return timedelta(seconds=sum(float(n) * _UNITS_S[unit] for n, unit in re.findall(part, text)))
 
 
-@commands.command()
-def record(
+@agent_commands.command()
+def _record(
     db: Db = None,
-    participant: Participant = None,
-    live: Annotated[bool, typer.Option("--live", help="Print each movement as it ends.")] = False,
+    participant: Recorded = None,
+    live: Annotated[bool, Option("--live", help="Print each movement as it ends.")] = False,
 ) -> None:
-    """Record the pointer, never the keyboard, until Ctrl-C."""
+    """Record the pointer, never the keyboard, until Ctrl+C."""
     from wildpoint.agent import running
     from wildpoint.agent.files import AgentFiles
 
@@ -59,7 +57,7 @@ def record(
     def announce(report: "Report") -> None:
         who = files.control().participant
         if report.state == "recording":
-            say(f"Recording {who} to {files.db}. Ctrl-C stops. {report.problem}".strip())
+            say(f"Recording {who} to {files.db}. Ctrl+C stops. {report.problem}".strip())
             if live and not followers:  # another process, so that analysis never delays capture
                 follow = ["-m", "wildpoint", "follow", "--db", str(files.db), "--participant", who]
                 command = [sys.executable, "-P", *follow, "--as-child"]
@@ -78,25 +76,25 @@ def record(
     say(f"Stopped. {files.report().problem}".strip())
 
 
-@commands.command()
-def start(db: Db = None, participant: Participant = None) -> None:
+@agent_commands.command()
+def _start(db: Db = None, participant: Recorded = None) -> None:
     """Record in the background until `stop`."""
     from wildpoint.agent import control, health
     from wildpoint.agent.files import AgentFiles
 
     started = control.start(db, participant)
     now = health.status(AgentFiles(db).db)
-    say(f"{'Started' if started else 'Already running'}: {_state(now)}, to {now.db}.")
+    say(f"{'Started' if started else 'Already running'}: {_state_of(now)}, to {now.db}.")
     if now.problem:
         say(now.problem)
     _say_others(now)
 
 
-@commands.command()
-def stop(
+@agent_commands.command()
+def _stop(
     db: Db = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Even if that loses events that cannot be saved.")
+        bool, Option("--force", help="Even if that loses events that cannot be saved.")
     ] = False,
 ) -> None:
     """End the agent; without --db, every one that you run."""
@@ -111,14 +109,12 @@ def stop(
         say(f"Another agent still runs, for {files.db}.")
 
 
-@commands.command()
-def status(
+@agent_commands.command()
+def _status(
     db: Db = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print it for a program.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print it for a program.")] = False,
 ) -> None:
     """Say whether the agent records, and what it has recorded today."""
-    from dataclasses import asdict
-
     from wildpoint.agent import health
 
     now = health.status(db)
@@ -135,7 +131,7 @@ def status(
         for gap in now.gaps[-_GAPS_SHOWN:]
     ]
     lines = [
-        ("Agent", _state(now)),
+        ("Agent", _state_of(now)),
         ("Problem", now.problem),
         ("Participant", now.participant),
         ("Device", now.device),
@@ -165,7 +161,7 @@ def _study_lines(now: "Status") -> list[tuple[str, str]]:
     return [*lines, ("Study problem", now.study_problem)]
 
 
-def _state(now: "Status") -> str:
+def _state_of(now: "Status") -> str:
     if not now.paused:
         return now.state
     until = _local(now.pause_ends_ms) if now.pause_ends_ms else "`wildpoint resume`"
@@ -181,7 +177,7 @@ def _say_state(db: Path | None) -> None:
     from wildpoint.agent import health
 
     now = health.status(db)
-    say(f"Agent: {_state(now)}, to {now.db}. {now.problem}".strip())
+    say(f"Agent: {_state_of(now)}, to {now.db}. {now.problem}".strip())
     _say_others(now)
 
 
@@ -190,15 +186,15 @@ def _say_others(now: "Status") -> None:
         say(f"Another agent: {state}, to {path}.")
 
 
-@commands.command()
-def pause(
+@agent_commands.command()
+def _pause(
     db: Db = None,
     duration: Annotated[
         timedelta | None,
-        typer.Option("--for", parser=_duration, metavar="TIME", help="Such as 30m, 1h or 2d."),
+        Option("--for", parser=_duration, metavar="TIME", help="Such as 30m, 1h or 2d."),
     ] = None,
     someone_else: Annotated[
-        bool, typer.Option("--someone-else", help="Note that another person has the pointer.")
+        bool, Option("--someone-else", help="Note that another person has the pointer.")
     ] = False,
 ) -> None:
     """Stop listening for a while, or until `resume`. A pause outlasts a restart."""
@@ -208,8 +204,8 @@ def pause(
     _say_state(db)
 
 
-@commands.command()
-def resume(db: Db = None) -> None:
+@agent_commands.command()
+def _resume(db: Db = None) -> None:
     """End a pause."""
     from wildpoint.agent import control
 
@@ -217,9 +213,9 @@ def resume(db: Db = None) -> None:
     _say_state(db)
 
 
-@commands.command()
-def device(
-    name: Annotated[str, typer.Argument(help='Such as trackball; "" removes the name.')],
+@agent_commands.command()
+def _device(
+    name: Annotated[str, Argument(help='Such as trackball; "" removes the name.')],
     db: Db = None,
 ) -> None:
     """Name the pointing device in use from now on."""
@@ -229,44 +225,44 @@ def device(
     say(f"Events are now labelled {name}." if name else "The device's name is removed.")
 
 
-@commands.command()
-def browser_targets(switch: Switch, db: Db = None) -> None:
+@agent_commands.command()
+def _browser_targets(switch: _Switch, db: Db = None) -> None:
     """Also get target sizes in web pages. This can slow a browser, so it is off at first."""
     from wildpoint.agent import control
 
-    control.wake_browsers(db, switch is Switch.on)
+    control.wake_browsers(db, switch is _Switch.on)
     say(f"Browser targets are {switch}. Restart your browser for that to take effect.")
 
 
-@commands.command()
-def autostart(switch: Switch, db: Db = None) -> None:
+@agent_commands.command()
+def _autostart(switch: _Switch, db: Db = None) -> None:
     """Start the agent whenever you log in, or no longer."""
     from wildpoint.agent.autostart import set_autostart
 
-    place = set_autostart(db, switch is Switch.on)
-    say(f"Autostart is on: {place}" if switch is Switch.on else "Autostart is off.")
+    place = set_autostart(db, switch is _Switch.on)
+    say(f"Autostart is on: {place}" if switch is _Switch.on else "Autostart is off.")
 
 
-@commands.command()
-def forget(
+@agent_commands.command()
+def _forget(
     db: Db = None,
     last: Annotated[
         timedelta | None,
-        typer.Option(parser=_duration, metavar="TIME", help="The last 30m, 1h, 2d and so on."),
+        Option(parser=_duration, metavar="TIME", help="The last 30m, 1h, 2d and so on."),
     ] = None,
     since: Annotated[
         datetime | None,
-        typer.Option(formats=_TIME_FORMATS, metavar="WHEN", help="Local YYYY-MM-DD [HH:MM]."),
+        Option(formats=_TIME_FORMATS, metavar="WHEN", help="Local YYYY-MM-DD [HH:MM]."),
     ] = None,
     until: Annotated[
         datetime | None,
-        typer.Option(formats=_TIME_FORMATS, metavar="WHEN", help="The same; a day means 00:00."),
+        Option(formats=_TIME_FORMATS, metavar="WHEN", help="The same; a day means 00:00."),
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="All that is stored.")] = False,
+    everything: Annotated[bool, Option("--all", help="All that is stored.")] = False,
     participant: Annotated[
-        str | None, typer.Option(metavar="ID", help="Only this person's events.")
+        str | None, Option(metavar="ID", help="Only this person's events.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Erase a period, or everything, for good: from the file, and from your study."""
     from wildpoint.agent import clock, control, membership
@@ -290,18 +286,18 @@ def forget(
         raise typer.Exit(1)
 
 
-@commands.command()
-def doctor(
+@agent_commands.command()
+def _doctor(
     db: Db = None,
     self_test: Annotated[
-        bool, typer.Option("--self-test", help="Also measure timing, scaling and target boxes.")
+        bool, Option("--self-test", help="Also measure timing, scaling and target boxes.")
     ] = False,
     real_input: Annotated[
-        bool, typer.Option("--real-input", help="Test with half a minute of your own pointing.")
+        bool, Option("--real-input", help="Test with half a minute of your own pointing.")
     ] = False,
     out: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             metavar="FILE",
             help="Where the test's result goes.",
             show_default="wildpoint-self-test.json, or .txt",

@@ -1,169 +1,73 @@
-"""Commands that turn stored events into movements, models and measures."""
+"""Commands that turn stored events into movements, measures, notices and the report."""
 
 import os
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Option
 
-from wildpoint.cli.common import (
-    Cluster,
-    Db,
-    End,
-    Jobs,
-    Out,
-    Start,
-    Timezone,
-    Who,
-    deliver,
-    deliver_parts,
-    say,
-)
-from wildpoint.cli.files import Since, Split
+from wildpoint.cli import options
+from wildpoint.cli.options import JUDGING, READING, STUDYING, Out, Since, Split
+from wildpoint.cli.output import output, say, say_plan
+from wildpoint.cli.sections import FOR_ANALYSTS, Section
+from wildpoint.phrases import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-commands = typer.Typer()
-
-_APPROACHES = "relative, relative_no_target, or the paper's 1, 2, 3 or 4"
-Approach = Annotated[str | None, typer.Option(help=f"{_APPROACHES}.", show_default="the model's")]
-ModelFile = Annotated[
-    Path | None, typer.Option(help="A file from `train`.", show_default="shipped", metavar="FILE")
-]
-PlanFile = Annotated[Path | None, typer.Option(help="A file from `plan`.", metavar="FILE")]
-MinMovements = Annotated[
-    int | None, typer.Option(help="Everyday movements in a valid day.", show_default="30")
-]
-MinHours = Annotated[
-    float | None, typer.Option(help="Active hours in a valid day.", show_default="0")
-]
-BinHours = Annotated[float, typer.Option(help="The steps of --since.")]
-MaxHours = Annotated[
-    float | None,
-    typer.Option(help="How long a diary entry holds.", show_default="until the next was due"),
-]
-WindowDays = Annotated[int, typer.Option(help="Days on either side of a visit.")]
-Select = Annotated[
-    bool, typer.Option("--select-features", help="Choose the inputs by the paper's search.")
-]
-Restarts = Annotated[int, typer.Option(help="Random starts of the feature search.")]
-CEstimator = Annotated[str, typer.Option(help="Elkan and Noto's e1, e2 or e3.")]
-Seed = Annotated[int, typer.Option(help="For the random starts and subsamples.")]
-
-_ERRORS = ["standard_mt_error", "mt_per_id_error", "fitts_prediction_error", "recall"]
+analysis_commands = Section(FOR_ANALYSTS)
 
 
-@commands.command()
-def movements(
-    db: Db = None,
-    out: Out = None,
-    approach: Approach = None,
-    model: ModelFile = None,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
-    jobs: Jobs = None,
-) -> None:
+@analysis_commands.command(*JUDGING)
+def _movements(out: Out = None, **shared: Any) -> None:
     """One row per movement: its features, and whether it was deliberate."""
     from wildpoint.analysis.judging import Analysis
     from wildpoint.analysis.measures.movements import movement_groups
 
     counts, n_coarse = Counter[str](), 0
 
-    def counted(group: "pd.DataFrame") -> "pd.DataFrame":
+    def noted(group: "pd.DataFrame") -> "pd.DataFrame":
         nonlocal n_coarse
         counts.update(group.attrs.pop("discarded"))
         n_coarse += group["coarse"].sum()
         return group
 
-    groups = movement_groups(
-        Analysis(
-            db,
-            approach=approach,
-            model=model,
-            participant=participant,
-            start=start,
-            end=end,
-            timezone=timezone,
-        )
-    )
+    groups = map(noted, movement_groups(Analysis(**shared)))
     shown = ["participant", "context", "end_ms", "mt_ms", "distance_px", "id_bits"]
-    deliver_parts(map(counted, groups), out, [*shown, "p_deliberate", "approach"])
+    output(groups, out, "movements", [*shown, "p_deliberate", "approach"])
     if counts:
         say(f"Discarded: {', '.join(f'{n:,} {why}' for why, n in counts.most_common())}.")
     if n_coarse:
-        say(f"{n_coarse:,} movements are marked `coarse`: too few samples to carry a 7 Hz signal.")
+        marked = counted(n_coarse, "movement is", "movements are")
+        say(f"{marked} marked `coarse`: too few samples to carry a 7 Hz signal.")
 
 
-@commands.command()
-def discards(
-    db: Db = None,
-    out: Out = None,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
-    jobs: Jobs = None,
-) -> None:
+@analysis_commands.command(*READING, options.OnCores)
+def _discards(out: Out = None, **shared: Any) -> None:
     """How many movements were not pointing, by reason."""
     from wildpoint.analysis.measures.movements import discards
 
-    deliver(discards(db, participant=participant, start=start, end=end, timezone=timezone), out)
+    output(discards(**shared), out, "discards")
 
 
-@commands.command()
-def measure(
-    db: Db = None,
+@analysis_commands.command(options.DiarySpans, *STUDYING, options.OnCluster)
+def _measure(
     out: Out = None,
-    by: Annotated[
-        str, typer.Option(help="all, session, hour, day, week, month or study_day.")
-    ] = "all",
-    approach: Approach = None,
-    model: ModelFile = None,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
+    by: Annotated[str, Option(help="all, session, hour, day, week, month or study_day.")] = "all",
     split: Split = None,
     since: Since = None,
-    bin_hours: BinHours = 1.0,
-    max_hours: MaxHours = None,
-    window_days: WindowDays = 7,
-    pool: Annotated[bool, typer.Option("--pool", help="Means over participants.")] = False,
-    valid_days: Annotated[bool, typer.Option("--valid-days", help="Only valid days.")] = False,
-    min_movements: MinMovements = None,
-    min_hours: MinHours = None,
-    plan: PlanFile = None,
-    jobs: Jobs = None,
-    cluster: Cluster = None,
+    pool: Annotated[bool, Option("--pool", help="Means over participants.")] = False,
+    valid_days: Annotated[bool, Option("--valid-days", help="Only valid days.")] = False,
+    **shared: Any,
 ) -> None:
     """Pointing performance per participant, device, context and period."""
     from wildpoint.analysis.changes.series import headline
     from wildpoint.analysis.measures.table import measure
 
     table = measure(
-        db,
-        by=by,
-        approach=approach,
-        model=model,
-        participant=participant,
-        start=start,
-        end=end,
-        timezone=timezone,
-        split=split or (),
-        since=since,
-        bin_hours=bin_hours,
-        max_hours=max_hours,
-        window_days=window_days,
-        pool=pool,
-        valid_days=valid_days,
-        min_movements=min_movements,
-        min_hours=min_hours,
-        plan=plan,
+        by=by, split=split or (), since=since, pool=pool, valid_days=valid_days, **shared
     )
     if table.empty:
         say(
@@ -178,139 +82,23 @@ def measure(
     shown += ["share_dropped", *(time + end for end in ("", "_low", "_high", "_unfiltered"))]
     if not pool and table["reason"].any():
         shown.append("reason")
-    deliver(table, out, shown, "pooled" if pool else None)
+    output(table, out, "pooled" if pool else "measures", shown)
     for key in keys[keys.index("period") + 1 :]:
         if n_unlabelled := table["n_movements"][table[key].isna()].sum():
-            say(f"The study's tables give no {key} for {n_unlabelled:,} movements.")
+            say(f"The study's tables give no {key} for {counted(n_unlabelled, 'movement')}.")
     say_plan(table)
 
 
-def say_plan(table: "pd.DataFrame") -> None:
-    if "plan" in table and len(table):
-        say(f"Made with the plan {table['plan'].iloc[0]}.")
-
-
-@commands.command()
-def train(
-    out: Annotated[Path, typer.Option(help="The model file to write (JSON).", metavar="FILE")],
-    db: Db = None,
-    approach: Annotated[str, typer.Option(help=f"{_APPROACHES}.")] = "relative",
-    select_features: Select = False,
-    restarts: Restarts = 3,
-    c_estimator: CEstimator = "e1",
-    seed: Seed = 0,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
-    jobs: Jobs = None,
-) -> None:
-    """Learn to tell deliberate movements from a study's task and natural movements."""
-    from wildpoint.analysis.training.models import train
-
-    table = train(
-        out,
-        db,
-        approach=approach,
-        select_features=select_features,
-        restarts=restarts,
-        c_estimator=c_estimator,
-        seed=seed,
-        participant=participant,
-        start=start,
-        end=end,
-        timezone=timezone,
-    )
-    deliver(table[["approach", "input", "coefficient", "c", "n_task", "n_natural"]], None)
-    say(f"Wrote {out}")
-
-
-@commands.command()
-def evaluate(
-    db: Db = None,
-    out: Out = None,
-    approach: Annotated[
-        list[str] | None, typer.Option(help=f"{_APPROACHES}; repeatable.", show_default="all")
-    ] = None,
-    per_person: Annotated[bool, typer.Option("--per-person", help="A row for each.")] = False,
-    select_features: Select = False,
-    restarts: Restarts = 3,
-    c_estimator: CEstimator = "e1",
-    seed: Seed = 0,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
-    jobs: Jobs = None,
-    cluster: Cluster = None,
-) -> None:
-    """Compare filtered natural movements with the formal task, leaving one participant out."""
-    from wildpoint.analysis.training.evaluation import evaluate
-
-    table = evaluate(
-        db,
-        approaches=approach,
-        per_person=per_person,
-        select_features=select_features,
-        restarts=restarts,
-        c_estimator=c_estimator,
-        seed=seed,
-        participant=participant,
-        start=start,
-        end=end,
-        timezone=timezone,
-    )
-    keys = ["approach", "participant", "device"] if per_person else ["approach"]
-    name = "evaluation_per_person" if per_person else None
-    deliver(table, out, [*keys, *_ERRORS, "deliberate_fraction"], name)
-    if not per_person:
-        for name, n in table.query("n_unmeasured > 0")[["approach", "n_unmeasured"]].to_numpy():
-            say(f"Approach {name} kept too little of {n} people to measure. Its errors omit them.")
-
-
-@commands.command()
-def screen(
-    db: Db = None,
-    out: Out = None,
-    approach: Approach = None,
-    model: ModelFile = None,
-    threshold: Annotated[float, typer.Option(help="Flag a share surely above this.")] = 0.25,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
-    jobs: Jobs = None,
-) -> None:
-    """How distracted each participant of a formal task seems."""
-    from wildpoint.analysis.training.screening import screen
-
-    table = screen(
-        db,
-        approach=approach,
-        model=model,
-        threshold=threshold,
-        participant=participant,
-        start=start,
-        end=end,
-        timezone=timezone,
-    )
-    deliver(table, out)
-
-
-@commands.command()
-def follow(
-    db: Db = None,
-    approach: Approach = None,
-    model: ModelFile = None,
-    participant: Who = None,
-    as_child: Annotated[bool, typer.Option("--as-child", hidden=True)] = False,
+@analysis_commands.command(options.WhoseData, options.WhichModel)
+def _follow(
+    as_child: Annotated[bool, Option("--as-child", hidden=True)] = False, **shared: Any
 ) -> None:
     """Print a verdict on each movement as the agent stores it, until Ctrl+C."""
     with suppress(KeyboardInterrupt):
         from wildpoint.analysis.judging import Analysis
         from wildpoint.analysis.live.following import follow_rows
 
-        rows = follow_rows(Analysis(db, approach=approach, model=model, participant=participant))
+        rows = follow_rows(Analysis(**shared))
         if as_child:  # of `record --live`, which may be killed before it can end this process
             from wildpoint.agent.children import listen_to_parent
 
@@ -325,29 +113,60 @@ def follow(
             )
 
 
-@commands.command()
-def demo(
-    out: Annotated[Path, typer.Option(help="Where to put the files.", metavar="DIR")] = Path(
-        "wildpoint-demo"
-    ),
+@analysis_commands.command(*STUDYING)
+def _report(
+    out: Annotated[Path, Option(help="The page to write.", metavar="FILE.html")],
+    groups: Annotated[
+        str | None,
+        Option(help="The participants' column to compare.", show_default="such as group"),
+    ] = None,
+    since: Annotated[
+        str | None, Option(help="The annotation of doses.", show_default="such as dose")
+    ] = None,
+    score: Annotated[
+        str | None, Option(help="The visits' score to relate.", show_default="the first")
+    ] = None,
+    steering_trials: Annotated[
+        Path | None, Option(help="A table to fit.", show_default="the database's", metavar="FILE")
+    ] = None,
+    **shared: Any,
 ) -> None:
-    """Simulate a small study, then train, evaluate, measure and report. Needs no screen."""
-    from wildpoint.demo import REPORT, run_demo
+    """Write one self-contained page about a study or a person."""
+    from wildpoint.report.page import write_report
 
-    say("All data here is simulated: it shows the pipeline, not its accuracy on real people.")
-    evaluation, measures = run_demo(out)
-    print("\nErrors against the formal task, as fractions (simulated, each person held out)")
-    deliver(evaluation[["approach", *_ERRORS]], None)
-    print("\nStandard time, for 300 px to a 24 px target, in ms (simulated)")
-    natural, task = (
-        measures[measures["context"] == context].set_index(["participant", "device"])
-        for context in ("natural", "task")
+    write_report(
+        out, groups=groups, since=since, score=score, steering_trials=steering_trials, **shared
     )
-    side_by_side = natural[["share_dropped"]].assign(
-        everyday=natural["standard_mt_ms_unfiltered"],
-        deliberate=natural["standard_mt_ms"],
-        formal_task=task["standard_mt_ms_unfiltered"],
-    )
-    deliver(side_by_side.reset_index(), None)
-    say(f"The simulated events, database, model and tables are in {out}")
-    say(f"Open the report in a browser: {out / REPORT}")
+    say(f"Wrote {out}")
+
+
+@analysis_commands.command(*STUDYING)
+def _changes(
+    out: Out = None,
+    trends: Annotated[
+        bool, Option("--trends", help="Every tested measure's slope per month instead.")
+    ] = False,
+    **shared: Any,
+) -> None:
+    """Shifts and drifts in speed, tremor, aim, pauses and clicks. Not a diagnosis."""
+    from wildpoint.analysis.changes.notices import changes
+    from wildpoint.analysis.changes.shifts import MIN_DAYS
+    from wildpoint.analysis.changes.wording import NOT_A_DIAGNOSIS
+
+    table = changes(trends=trends, **shared)
+    if trends:
+        slopes = [f"slope_per_month{end}" for end in ("", "_low", "_high")]
+        output(table, out, "trends", ["participant", "device", "measure", "level", *slopes])
+        say_plan(table)
+        return
+    if out or len(table):
+        output(table, out, "changes", ["participant", "device", "noticed", "notice"])
+    checked, too_short = len(table.attrs["checked"]), len(table.attrs["too_short"])
+    say(f"Participants checked: {checked:,}; with a change: {table['participant'].nunique():,}.")
+    if checked:
+        say(f"Tested for shifts and drift: {', '.join(table.attrs['tested'])}.")
+    if too_short:
+        say(f"Not checked: {too_short:,} with fewer than {MIN_DAYS} measured days.")
+    if len(table):
+        say(NOT_A_DIAGNOSIS)
+    say_plan(table)

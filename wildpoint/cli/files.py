@@ -5,108 +5,117 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer import Argument, Option
 
-from wildpoint.cli.common import (
-    Db,
-    End,
-    Out,
-    Start,
-    Timezone,
-    Who,
-    deliver,
-    deliver_parts,
-    pairs,
-    say,
-)
+from wildpoint.cli.models import ERRORS_SHOWN
+from wildpoint.cli.options import READING, Db, Out, Since, Split, checked_table_name, pairs
+from wildpoint.cli.output import output, say
+from wildpoint.cli.sections import Section
 from wildpoint.errors import WildpointError
+from wildpoint.phrases import counted, first_few
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from wildpoint.io.importing import Imported
 
-commands = typer.Typer()
+file_commands = Section("For analysts: files")
 
 _PEOPLE_NAMED = 20
 
-Split = Annotated[
-    list[str] | None,
-    typer.Option(
-        help="A column of the participants or visits, or an annotation's label; repeatable.",
-        metavar="NAME",
+
+@file_commands.command()
+def _demo(
+    out: Annotated[Path, Option(help="Where to put the files.", metavar="DIR")] = Path(
+        "wildpoint-demo"
     ),
-]
-Since = Annotated[
-    str | None, typer.Option(help="By time since this annotation, such as dose.", metavar="LABEL")
-]
+) -> None:
+    """Simulate a small study, then train, evaluate, measure and report. Needs no screen."""
+    from wildpoint.demo import REPORT, run_demo
+
+    say("All data here is simulated: it shows the pipeline, not its accuracy on real people.")
+    evaluation, measures = run_demo(out)
+    print("\nErrors against the formal task, as fractions (simulated, each person held out)")
+    output(evaluation[["approach", *ERRORS_SHOWN]])
+    print("\nStandard time, for 300 px to a 24 px target, in ms (simulated)")
+    natural, task = (
+        measures[measures["context"] == context].set_index(["participant", "device"])
+        for context in ("natural", "task")
+    )
+    side_by_side = natural[["share_dropped"]].assign(
+        everyday=natural["standard_mt_ms_unfiltered"],
+        deliberate=natural["standard_mt_ms"],
+        formal_task=task["standard_mt_ms_unfiltered"],
+    )
+    output(side_by_side.reset_index())
+    say(f"The simulated events, database, model and tables are in {out}")
+    say(f"Open the report in a browser: {out / REPORT}")
 
 
-@commands.command("import")
-def import_(
-    paths: Annotated[list[Path] | None, typer.Argument(help="Logs, or folders of them.")] = None,
+@file_commands.command()
+def _import(
+    paths: Annotated[list[Path] | None, Argument(help="Logs, or folders of them.")] = None,
     db: Db = None,
     participants: Annotated[
-        Path | None, typer.Option(help="A table of participant, group, age...", metavar="FILE")
+        Path | None, Option(help="A table of participant, group, age...", metavar="FILE")
     ] = None,
     annotations: Annotated[
         Path | None,
-        typer.Option(help="A table of participant, time, label, value.", metavar="FILE"),
+        Option(help="A table of participant, time, label, value.", metavar="FILE"),
     ] = None,
     visits: Annotated[
         Path | None,
-        typer.Option(help="A table of participant, date, and a column per score.", metavar="FILE"),
+        Option(help="A table of participant, date, and a column per score.", metavar="FILE"),
     ] = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Those tables replace the stored ones.")
+        bool, Option("--replace", help="Those tables replace the stored ones.")
     ] = False,
     column: Annotated[
         list[str] | None,
-        typer.Option(
-            help="Such as t_ms=Time, or x=2 by position; repeatable.", metavar="OURS=THEIRS"
-        ),
+        Option(help="Such as t_ms=Time, or x=2 by position; repeatable.", metavar="OURS=THEIRS"),
     ] = None,
     event: Annotated[
         list[str] | None,
-        typer.Option(help="Such as LB_DOWN=down or key=skip; repeatable.", metavar="THEIRS=OURS"),
+        Option(help="Such as LB_DOWN=down or key=skip; repeatable.", metavar="THEIRS=OURS"),
     ] = None,
     click_at_end: Annotated[
-        bool, typer.Option("--click-at-end", help="Each session or list ends in a click.")
+        bool, Option("--click-at-end", help="Each session or list ends in a click.")
     ] = False,
     time_unit: Annotated[
-        str | None, typer.Option(help="Of the time column.", metavar="s|ms|us|ns")
+        str | None, Option(help="Of the time column.", metavar="s|ms|us|ns")
     ] = None,
     timezone: Annotated[
-        str | None, typer.Option(help="For times with no UTC offset.", metavar="Europe/Berlin")
+        str | None, Option(help="For times with no UTC offset.", metavar="Europe/Berlin")
     ] = None,
     encoding: Annotated[
-        str, typer.Option(help="Such as utf-16 or cp1252.", show_default="UTF-8")
+        str, Option(help="Such as utf-16 or cp1252.", show_default="UTF-8")
     ] = "utf-8-sig",
-    participant: Annotated[str, typer.Option(help="Whose logs these all are.", metavar="ID")] = "",
+    participant: Annotated[str, Option(help="Whose logs these all are.", metavar="ID")] = "",
     participant_folder: Annotated[
         int | None,
-        typer.Option(
+        Option(
             help="Which folder names the person: 1 is a log's own, 0 its file name.",
             metavar="LEVEL",
         ),
     ] = None,
-    device: Annotated[str, typer.Option(help="Where a log names none.", metavar="NAME")] = "",
+    device: Annotated[str, Option(help="Where a log names none.", metavar="NAME")] = "",
     context: Annotated[
-        str, typer.Option(help="Where a log names none.", metavar="natural|task")
+        str, Option(help="Where a log names none.", metavar="natural|task")
     ] = "natural",
     scale: Annotated[
-        str | None, typer.Option(help="The display's, where a log states none.", metavar="1.5|150%")
+        str | None, Option(help="The display's, where a log states none.", metavar="1.5|150%")
     ] = None,
     screen_height: Annotated[
-        float | None, typer.Option(help="For PsychoPy's height units.", metavar="PIXELS")
+        float | None, Option(help="For PsychoPy's height units.", metavar="PIXELS")
     ] = None,
     unit_px: Annotated[
-        str | None, typer.Option(help="Pixels in one unit of x and y.", metavar="35|960x540")
+        str | None, Option(help="Pixels in one unit of x and y.", metavar="35|960x540")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show how the files would be read; store nothing.")
+        bool, Option("--dry-run", help="Show how the files would be read; store nothing.")
     ] = False,
 ) -> None:
     """Store event tables, other tools' logs and a study's own tables.
@@ -165,13 +174,13 @@ def _report(imported: "list[Imported]", dry_run: bool) -> None:
     if logs := [row for row in imported if row.n_events]:
         n_new = sum(row.n_new_events for row in logs)
         n_known = sum(row.n_events for row in logs) - n_new
-        known = f"; {n_known:,} were already there" if n_known else ""
-        files = f"{len(logs):,} files" if len(logs) > 1 else "1 file"
+        known = f"; {counted(n_known, 'was', 'were')} already there" if n_known else ""
+        events, files = counted(n_new, "event"), counted(len(logs), "file")
         kinds = Counter(row.format for row in logs).most_common()
         formats = [f"{name}: {n:,}" if len(kinds) > 1 else name for name, n in kinds]
         _report_people(logs, dry_run)
         verb = "Read" if dry_run else "Stored"
-        say(f"{verb} {n_new:,} events from {files} ({', '.join(formats)}){known}.")
+        say(f"{verb} {events} from {files} ({', '.join(formats)}){known}.")
     if dry_run:
         say("This was a dry run: nothing was stored, or compared with what is.")
 
@@ -184,63 +193,56 @@ def _report_people(logs: "list[Imported]", dry_run: bool) -> None:
         for who in row.participants:
             groups[who in new, row.named_by][who] = None
     for (is_new, named_by), people in groups.items():
-        names = ", ".join(map(repr, list(people)[:_PEOPLE_NAMED]))
-        n_more = len(people) - _PEOPLE_NAMED
-        more = f" and {n_more:,} more" if n_more > 0 else ""
+        names = first_few([repr(who) for who in people], _PEOPLE_NAMED)
         kind = "" if dry_run else "new " if is_new else "known "
-        count = f"{len(people):,} {kind}participant{'s' if len(people) > 1 else ''}"
-        say(f"{count}, from {named_by}: {names}{more}.")
+        say(f"{counted(len(people), f'{kind}participant')}, from {named_by}: {names}.")
 
 
-@commands.command()
-def export(
+@file_commands.command(*READING)
+def _export(
     out: Annotated[
-        Path, typer.Option(help="A .csv, .csv.gz, .parquet or .db file.", metavar="FILE")
+        Path,
+        Option(
+            help="A .csv, .csv.gz, .parquet or .db file.",
+            callback=checked_table_name,
+            metavar="FILE",
+        ),
     ],
-    db: Db = None,
     share: Annotated[
-        bool, typer.Option("--share", help="Movements instead, with no coordinates or dates.")
+        bool, Option("--share", help="Movements instead, with no coordinates or dates.")
     ] = False,
     split: Split = None,
     since: Since = None,
-    timezone: Timezone = "UTC",
     keep_labels: Annotated[
         list[str] | None,
-        typer.Option(help="Its labels hold no names or dates: share them.", metavar="COLUMN"),
+        Option(help="Its labels hold no names or dates: share them.", metavar="COLUMN"),
     ] = None,
     key: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             help="Where the labels behind the numbers go.",
             show_default="beside the database",
+            callback=checked_table_name,
             metavar="FILE",
         ),
     ] = None,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
+    **shared: Any,
 ) -> None:
     """Write everything that is stored as one event table, or the movements for sharing."""
     from wildpoint.io.exporting import export_events
-    from wildpoint.io.writing import check_table_name
 
-    check_table_name(out)
     if share:
         from wildpoint.analysis.judging import Analysis
         from wildpoint.analysis.measures.sharing import shareable_groups
 
-        if key is not None:
-            check_table_name(key)
-            if key.resolve() == out.resolve():
-                raise WildpointError(
-                    "The key must not be the shared file. Give --key another name."
-                )
+        if key is not None and key.resolve() == out.resolve():
+            raise WildpointError("The key must not be the shared file. Give --key another name.")
         groups = shareable_groups(
-            Analysis(db, participant=participant, start=start, end=end, timezone=timezone),
+            Analysis(**shared),
             split=split or (),
             since=since,
             keep_labels=keep_labels or (),
-            take_key=lambda table: _save_key(table, key, db, out),
+            take_key=lambda table: _save_key(table, key, shared["db"], out),
         )
         _share(groups, out)
     elif split or since or keep_labels or key:
@@ -248,7 +250,7 @@ def export(
             "--split, --since, --keep-labels and --key shape the shared table. Add --share."
         )
     else:
-        export_events(out, db, participant=participant, start=start, end=end, timezone=timezone)
+        export_events(out, **shared)
         say(f"Wrote {out}")
 
 
@@ -281,7 +283,7 @@ def _share(groups: "Iterable[pd.DataFrame]", out: Path) -> None:
         columns.update(group.attrs)
         return group
 
-    deliver_parts(map(noted, groups), out, name="shared")
+    output(map(noted, groups), out, "shared")
     if recoded := [name for name in columns["recoded"] if name != "participant"]:
         say(
             f"Labels in {', '.join(recoded)} could hold dates, and are numbered instead. If "
@@ -291,11 +293,9 @@ def _share(groups: "Iterable[pd.DataFrame]", out: Path) -> None:
         say(f"Labels in {', '.join(kept)} are kept as they are. Read them before sharing.")
 
 
-@commands.command()
-def dictionary(
-    table: Annotated[
-        str | None, typer.Argument(help="Such as measures.", show_default="all")
-    ] = None,
+@file_commands.command()
+def _dictionary(
+    table: Annotated[str | None, Argument(help="Such as measures.", show_default="all")] = None,
     out: Out = None,
 ) -> None:
     """What each column of each table means, with its unit."""
@@ -303,7 +303,7 @@ def dictionary(
 
     rows = dictionary(table)
     if out is not None:
-        deliver(rows, out)
+        output(rows, out, "dictionary")
         return
     for name, columns in rows.groupby("table", sort=False):
         print(name)

@@ -4,95 +4,74 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from wildpoint.cli.analysis import Approach, ModelFile
-from wildpoint.cli.common import Db, End, Jobs, Out, Start, Timezone, Who, deliver, pairs, say
+from wildpoint.cli.options import JUDGING, Out, checked_table_name, pairs
+from wildpoint.cli.output import output, say
+from wildpoint.cli.sections import FOR_MODELLERS, Section
 from wildpoint.errors import WildpointError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-commands = typer.Typer()
+law_commands = Section(FOR_MODELLERS)
 
-_Label = Annotated[
-    str | None, typer.Option(help="Only the groups with this label.", metavar="NAME")
-]
+_Label = Annotated[str | None, Option(help="Only the groups with this label.", metavar="NAME")]
 _FORMATS = {"r2": ".3f", "rmse": ".3g", "rmse_sd": ".3g", "aic": ".1f", "waic": ".1f"}
 
 
-@commands.command()
-def fit(
+class _Fitting:
+    law: Annotated[str, Option(metavar="steering|fitts", help="Sets the ID.")] = "steering"
+    time_unit: Annotated[str, Option(help="Of the table.", metavar="s|ms|us|ns")] = "ms"
+    keep_outliers: Annotated[
+        bool, Option("--keep-outliers", help="Keep trials beyond 5 SD of their condition.")
+    ] = False
+    per_participant: Annotated[
+        bool, Option("--per-participant", help="Fit each participant, not all pooled.")
+    ] = False
+    seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0
+    save: Annotated[
+        Path | None, Option(help="Keep the draws for `predict`.", metavar="FILE.json")
+    ] = None
+
+
+@law_commands.command(_Fitting, *JUDGING)
+def _fit(
     trials: Annotated[
         Path | None,
-        typer.Argument(
-            help="A table with amplitude, width and mt_ms.", show_default="the database"
-        ),
+        Argument(help="A table with amplitude, width and mt_ms.", show_default="the database"),
     ] = None,
-    law: Annotated[str, typer.Option(metavar="steering|fitts", help="Sets the ID.")] = "steering",
     column: Annotated[
         list[str] | None,
-        typer.Option(help="Such as mt_ms=Time, or width=2 by position.", metavar="OURS=THEIRS"),
-    ] = None,
-    time_unit: Annotated[str, typer.Option(help="Of the table.", metavar="s|ms|us|ns")] = "ms",
-    keep_outliers: Annotated[
-        bool, typer.Option("--keep-outliers", help="Keep trials beyond 5 SD of their condition.")
-    ] = False,
-    per_participant: Annotated[
-        bool, typer.Option("--per-participant", help="Fit each participant, not all pooled.")
-    ] = False,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same draws.")] = 0,
-    save: Annotated[
-        Path | None, typer.Option(help="Keep the draws for `predict`.", metavar="FILE.json")
+        Option(help="Such as mt_ms=Time, or width=2 by position.", metavar="OURS=THEIRS"),
     ] = None,
     plots: Annotated[
-        Path | None, typer.Option(help="Draw the checks into this folder.", metavar="DIR")
+        Path | None, Option(help="Draw the checks into this folder.", metavar="DIR")
     ] = None,
     out: Out = None,
     variances_out: Annotated[
-        Path | None, typer.Option(help="Write the variance models' table here.", metavar="FILE")
+        Path | None,
+        Option(
+            help="Write the variance models' table here.",
+            callback=checked_table_name,
+            metavar="FILE",
+        ),
     ] = None,
-    db: Db = None,
-    approach: Approach = None,
-    model: ModelFile = None,
-    participant: Who = None,
-    start: Start = None,
-    end: End = None,
-    timezone: Timezone = "UTC",
-    jobs: Jobs = None,
+    **shared: Any,
 ) -> None:
     """Fit and rank models of the variance and distribution of movement time.
 
     Example: wildpoint fit trials.csv --save fit.json --plots checks
     """
     from wildpoint.analysis.fitting import fit_groups
-    from wildpoint.io.writing import check_table_name
     from wildpoint.laws.fits import group_name
 
-    if variances_out is not None:
-        check_table_name(variances_out)
     if trials and any(path and path.resolve() == trials.resolve() for path in (out, variances_out)):
         raise WildpointError(f"{trials}: the results would replace the trials. Name another file.")
     with _warnings_last():
-        fits = fit_groups(
-            trials,
-            law=law,
-            keep_outliers=keep_outliers,
-            per_participant=per_participant,
-            seed=seed,
-            save=save,
-            db=db,
-            approach=approach,
-            model=model,
-            columns=pairs(column, "--column", "mt_ms=Time"),
-            time_unit=time_unit,
-            participant=participant,
-            start=start,
-            end=end,
-            timezone=timezone,
-        )
+        fits = fit_groups(trials, columns=pairs(column, "--column", "mt_ms=Time"), **shared)
         if fits.selection:
             say(fits.selection)
         for group in fits.groups:
@@ -100,16 +79,17 @@ def fit(
             if out is None:
                 say("Variance models, with 95% intervals, in seconds:")
                 keys = [*group.labels, "variance_model", "formula"]
-                deliver(_by_model(group.variance_table(), keys), None)
+                output(_by_model(group.variance_table(), keys))
                 say("Distribution models, with 95% credible intervals, in seconds:")
                 keys = [*group.labels, "rank", "distribution", "variance_model"]
-                deliver(_by_model(group.distribution_table(), keys), None)
+                output(_by_model(group.distribution_table(), keys))
             for note in group.notes():
                 say(f"  {note}")
-        for name, path in ("distributions", out), ("variances", variances_out):
-            if path is not None:
-                deliver(fits.table(name), path, name="fits" if name == "distributions" else name)
-        if save is not None:
+        if out is not None:
+            output(fits.table("distributions"), out, "fits")
+        if variances_out is not None:
+            output(fits.table("variances"), variances_out, "variances")
+        if save := shared["save"]:
             say(f"Saved the draws to {save}")
         if plots is not None:
             from wildpoint.report.movement_time import save_checks
@@ -117,33 +97,37 @@ def fit(
             say(f"Drew {len(save_checks(fits.groups, plots))} figures in {plots}")
 
 
-@commands.command()
-def predict(
-    saved: Annotated[Path, typer.Argument(help="Written by `fit --save`.", metavar="FILE.json")],
-    amplitude: Annotated[float, typer.Option(help="The path's length, or the target's distance.")],
-    width: Annotated[float, typer.Option(help="In the same unit as the amplitude.")],
+class _Choice:
+    """Which of the saved models and groups answer."""
+
+    distribution: Annotated[
+        str | None, Option(help="Such as gamma.", show_default="the best", metavar="NAME")
+    ] = None
+    variance_model: Annotated[int | None, Option(help="1 to 6.", show_default="the best")] = None
+    participant: _Label = None
+    device: _Label = None
+    context: _Label = None
+    tunnel: _Label = None
+
+
+@law_commands.command(_Choice)
+def _predict(
+    saved: Annotated[Path, Argument(help="Written by `fit --save`.", metavar="FILE.json")],
+    amplitude: Annotated[float, Option(help="The path's length, or the target's distance.")],
+    width: Annotated[float, Option(help="In the same unit as the amplitude.")],
     end_width: Annotated[
-        float | None, typer.Option(help="At the end of a narrowing or widening tunnel.")
+        float | None, Option(help="At the end of a narrowing or widening tunnel.")
     ] = None,
     quantile: Annotated[
         list[float] | None,
-        typer.Option(help="Between 0 and 1; may be repeated.", show_default="0.05, 0.5, 0.95"),
+        Option(help="Between 0 and 1; may be repeated.", show_default="0.05, 0.5, 0.95"),
     ] = None,
     within_ms: Annotated[
         list[float] | None,
-        typer.Option(help="Give the chance of finishing within this time; may be repeated."),
+        Option(help="Give the chance of finishing within this time; may be repeated."),
     ] = None,
-    distribution: Annotated[
-        str | None, typer.Option(help="Such as gamma.", show_default="the best", metavar="NAME")
-    ] = None,
-    variance_model: Annotated[
-        int | None, typer.Option(help="1 to 6.", show_default="the best")
-    ] = None,
-    participant: _Label = None,
-    device: _Label = None,
-    context: _Label = None,
-    tunnel: _Label = None,
     out: Out = None,
+    **shared: Any,
 ) -> None:
     """Predict movement time for a new amplitude and width, with 95% credible intervals.
 
@@ -159,14 +143,9 @@ def predict(
             end_width=end_width,
             quantiles=quantile or fitting.QUANTILES,
             within_ms=within_ms or (),
-            distribution=distribution,
-            variance_model=variance_model,
-            participant=participant,
-            device=device,
-            context=context,
-            tunnel=tunnel,
+            **shared,
         )
-        deliver(table, out)
+        output(table, out, "predictions")
 
 
 @contextmanager

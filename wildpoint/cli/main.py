@@ -8,47 +8,39 @@ from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from wildpoint import __version__, progress
-from wildpoint.cli import agent, analysis, files, inference, laws, reports, study, tasks, web
-from wildpoint.cli.common import progress_bar, say
+from wildpoint.cli import (
+    agent,
+    analysis,
+    files,
+    inference,
+    laws,
+    members,
+    models,
+    study,
+    web,
+    windows,
+)
+from wildpoint.cli.output import progress_bar, say
 from wildpoint.errors import DamageWarning, WildpointError
 
 _MOST_DAMAGE_SAID = 20
 
-# The sections of --help, by who uses them. A command that is not listed is an analysis.
-_ANALYSES = "For analysts: from events to results"
-_SECTIONS = {
-    "For anyone who records": "app start stop status pause resume task device autostart "
-    "browser-targets record doctor forget",
-    "For participants in a study": "join upload leave",
-    "For those who run a study": "serve terms invite invitations revoke members web",
-    "For analysts: files": "demo import export dictionary",
-    _ANALYSES: "",
-    "For analysts: formal tasks and models": "throughput trials screen fit predict train evaluate",
-}
-
-
-class _Sectioned(TyperGroup):
-    """Lists the commands under their sections."""
-
-    def list_commands(self, ctx: Any) -> list[str]:
-        listed = " ".join(_SECTIONS.values()).split()
-        others = [name for name in self.commands if name not in listed]
-        ordered = []
-        for title, names in _SECTIONS.items():
-            for name in others if title == _ANALYSES else names.split():
-                self.commands[name].rich_help_panel = title  # type: ignore[attr-defined]
-                ordered.append(name)
-        return ordered
-
-
-app = typer.Typer(
-    cls=_Sectioned, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
-for group in (agent, tasks, files, analysis, inference, reports, laws, study, web):
-    app.add_typer(group.commands)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _section in (
+    windows.window_commands,
+    agent.agent_commands,
+    members.member_commands,
+    study.study_commands,
+    web.web_commands,
+    files.file_commands,
+    analysis.analysis_commands,
+    inference.inference_commands,
+    models.model_commands,
+    laws.law_commands,
+):
+    app.add_typer(_section.typer)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,68 +1,64 @@
-"""Commands that run a study, and that take part in one."""
+"""Commands that run a study."""
 
-import os
 import shutil
 import textwrap
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Option
 
-from wildpoint.cli.common import Db, Out, deliver, say
+from wildpoint.cli.options import Db, Out
+from wildpoint.cli.output import output, say
+from wildpoint.cli.sections import FOR_RESEARCHERS, Section
 from wildpoint.errors import WildpointError
+from wildpoint.phrases import counted
 
 if TYPE_CHECKING:
     from wildpoint.study.terms import Terms
 
-commands = typer.Typer()
+study_commands = Section(FOR_RESEARCHERS)
 
 _MOST_FILES_NAMED = 20
 
-Folder = Annotated[
-    Path | None,
-    typer.Option(help="Where the study's shared folder is on this computer.", metavar="PATH"),
-]
-Code = Annotated[str, typer.Argument(help="The participant's study code, such as P01.")]
 
-
-@commands.command()
-def serve(
+@study_commands.command()
+def _serve(
     db: Db = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N")] = 8443,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N")] = 8443,
     host: Annotated[
-        str, typer.Option(help="Listen only here.", show_default="every address", metavar="ADDRESS")
+        str, Option(help="Listen only here.", show_default="every address", metavar="ADDRESS")
     ] = "",
     cert: Annotated[
         Path | None,
-        typer.Option(help="Your PEM certificate.", show_default="makes one", metavar="FILE"),
+        Option(help="Your PEM certificate.", show_default="makes one", metavar="FILE"),
     ] = None,
-    key: Annotated[Path | None, typer.Option(help="Its private key.", metavar="FILE")] = None,
+    key: Annotated[Path | None, Option(help="Its private key.", metavar="FILE")] = None,
     site: Annotated[
-        Path | None, typer.Option(help="Also host this folder from `web task`.", metavar="DIR")
+        Path | None, Option(help="Also host this folder from `web task`.", metavar="DIR")
     ] = None,
 ) -> None:
-    """Collect participants' uploads over TLS, until Ctrl-C."""
+    """Collect participants' uploads over TLS, until Ctrl+C."""
     from wildpoint.study.server import hosting
 
     hosting.serve(db, port, host=host, cert=cert, key=key, site=site, announce=say)
 
 
-@commands.command()
-def terms(
+@study_commands.command()
+def _terms(
     db: Db = None,
-    name: Annotated[str | None, typer.Option(help="The study's name.")] = None,
-    contact: Annotated[str | None, typer.Option(help="Whom participants can ask.")] = None,
+    name: Annotated[str | None, Option(help="The study's name.")] = None,
+    contact: Annotated[str | None, Option(help="Whom participants can ask.")] = None,
     consent: Annotated[
-        Path | None, typer.Option(help="Your consent text, as plain UTF-8.", metavar="FILE")
+        Path | None, Option(help="Your consent text, as plain UTF-8.", metavar="FILE")
     ] = None,
     ends: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The last day of recording.", metavar="YYYY-MM-DD"),
+        Option(formats=["%Y-%m-%d"], help="The last day of recording.", metavar="YYYY-MM-DD"),
     ] = None,
-    no_end: Annotated[bool, typer.Option("--no-end", help="Remove the end date.")] = False,
+    no_end: Annotated[bool, Option("--no-end", help="Remove the end date.")] = False,
     task_every: Annotated[
-        int | None, typer.Option(help="Remind people of the task; 0 for never.", metavar="DAYS")
+        int | None, Option(help="Remind people of the task; 0 for never.", metavar="DAYS")
     ] = None,
 ) -> None:
     """Show or change what your study's participants are asked to agree to."""
@@ -81,10 +77,10 @@ def terms(
         no_end=no_end,
         task_every_days=task_every,
     )
-    _print_terms(changed)
+    print_terms(changed)
 
 
-def _print_terms(terms: "Terms") -> None:
+def print_terms(terms: "Terms") -> None:
     width = max(min(shutil.get_terminal_size().columns, 100) - 1, 20)
     ends = terms.ends_ms and f"{datetime.fromtimestamp(terms.ends_ms / 1000):%Y-%m-%d %H:%M}"
     facts = {
@@ -103,29 +99,29 @@ def _print_terms(terms: "Terms") -> None:
         print(textwrap.fill(text, width, subsequent_indent=indent), flush=True)
 
 
-@commands.command()
-def invite(
+@study_commands.command()
+def _invite(
     codes: Annotated[
-        list[str] | None, typer.Argument(help="Study codes, such as P01.", metavar="[CODE]...")
+        list[str] | None, Argument(help="Study codes, such as P01.", metavar="[CODE]...")
     ] = None,
     drop: Annotated[
         str | None,
-        typer.Option(help="A shared folder or file drop, for no server.", metavar="FOLDER_OR_URL"),
+        Option(help="A shared folder or file drop, for no server.", metavar="FOLDER_OR_URL"),
     ] = None,
     url: Annotated[
-        str | None, typer.Option(help="Where participants reach `serve`: https://HOST:PORT.")
+        str | None, Option(help="Where participants reach `serve`: https://HOST:PORT.")
     ] = None,
     db: Db = None,
     participants: Annotated[
         Path | None,
-        typer.Option(help="A table with codes in its `participant` column.", metavar="FILE"),
+        Option(help="A table with codes in its `participant` column.", metavar="FILE"),
     ] = None,
     cert: Annotated[
         Path | None,
-        typer.Option(help="Pin this one: a reverse proxy's or a drop's.", metavar="FILE"),
+        Option(help="Pin this one: a reverse proxy's or a drop's.", metavar="FILE"),
     ] = None,
     public_ca: Annotated[
-        bool, typer.Option("--public-ca", help="Pin none: the URL has a public certificate.")
+        bool, Option("--public-ca", help="Pin none: the URL has a public certificate.")
     ] = False,
     out: Out = None,
 ) -> None:
@@ -146,7 +142,7 @@ def invite(
     if out:
         import pandas as pd
 
-        deliver(pd.DataFrame({"participant": list(made), "invitation": list(made.values())}), out)
+        output(pd.DataFrame(made.items(), columns=["participant", "invitation"]), out, "invite")
     else:
         for code, invitation in made.items():
             print(f"wildpoint join {invitation}" if len(made) == 1 else f"{code} {invitation}")
@@ -156,23 +152,23 @@ def invite(
         say(f"Move {spare} to another safe place. Losing both keys loses all uncollected data.")
 
 
-@commands.command()
-def collect(
+@study_commands.command()
+def _collect(
     drop: Annotated[
         str,
-        typer.Argument(
+        Argument(
             help="The shared folder, its WebDAV URL, or a saved file.", metavar="FOLDER_OR_URL"
         ),
     ],
     db: Db = None,
     key: Annotated[
-        Path | None, typer.Option(help="The spare key, if the study's own is lost.", metavar="FILE")
+        Path | None, Option(help="The spare key, if the study's own is lost.", metavar="FILE")
     ] = None,
     cert: Annotated[
-        Path | None, typer.Option(help="Trust this certificate for the URL.", metavar="FILE")
+        Path | None, Option(help="Trust this certificate for the URL.", metavar="FILE")
     ] = None,
     remove: Annotated[
-        bool, typer.Option("--remove", help="Also remove the parcels that have been taken in.")
+        bool, Option("--remove", help="Also remove the parcels that have been taken in.")
     ] = False,
 ) -> None:
     """Take in participants' parcels, and carry out their erasures."""
@@ -183,7 +179,7 @@ def collect(
         for name, why in list(problems.items())[:_MOST_FILES_NAMED]:
             say(f"{what} {name}: {why}")
         if len(problems) > _MOST_FILES_NAMED:
-            say(f"{what} {len(problems) - _MOST_FILES_NAMED:,} more files.")
+            say(f"{what} {counted(len(problems) - _MOST_FILES_NAMED, 'more file')}.")
     for code, number, first, since, until in done.missing:
         ends = ("from", since), ("until", until)
         period = "".join(f" {word} {at:%Y-%m-%d %H:%M} UTC" for word, at in ends if at)
@@ -192,25 +188,25 @@ def collect(
             f'them run `wildpoint upload --again {first}`, or press "Send everything again".'
         )
     say(
-        f"Took in {done.n_parcels:,} parcels with {done.n_events:,} new events. "
+        f"Took in {counted(done.n_parcels, 'parcel')} with {counted(done.n_events, 'new event')}. "
         f"Waiting for a missing one: {done.n_waiting:,}. Removed: {done.n_removed:,}."
     )
 
 
-@commands.command()
-def invitations(db: Db = None, out: Out = None) -> None:
+@study_commands.command()
+def _invitations(db: Db = None, out: Out = None) -> None:
     """List a study's invitations, and what became of each."""
     from wildpoint.study.server import overview
 
-    deliver(overview.invitations(db), out)
+    output(overview.invitations(db), out, "invitations")
 
 
-@commands.command()
-def revoke(
-    code: Code,
+@study_commands.command()
+def _revoke(
+    code: Annotated[str, Argument(help="The participant's study code, such as P01.")],
     db: Db = None,
     number: Annotated[
-        int | None, typer.Option(min=1, max=2**31, help="Only this invitation.", metavar="N")
+        int | None, Option(min=1, max=2**31, help="Only this invitation.", metavar="N")
     ] = None,
 ) -> None:
     """End a code's invitations, used or not. What was uploaded stays."""
@@ -219,14 +215,14 @@ def revoke(
     say(f"Revoked {hosting.revoke(code, db, number=number):,} of the invitations of {code}.")
 
 
-@commands.command()
-def members(
+@study_commands.command()
+def _members(
     db: Db = None,
     quiet_days: Annotated[
-        float, typer.Option(min=0, help="Quiet after so long with no event.", metavar="DAYS")
+        float, Option(min=0, help="Quiet after so long with no event.", metavar="DAYS")
     ] = 3.0,
     consents: Annotated[
-        bool, typer.Option("--consents", help="List every consent instead, with its text.")
+        bool, Option("--consents", help="List every consent instead, with its text.")
     ] = False,
     out: Out = None,
 ) -> None:
@@ -235,117 +231,6 @@ def members(
 
     if consents:
         table = overview.consents(db)
-        deliver(table, out, [name for name in table.columns if name != "text"], "consents")
+        output(table, out, "consents", [name for name in table.columns if name != "text"])
     else:
-        deliver(overview.members(db, quiet_days=quiet_days), out)
-
-
-@commands.command()
-def join(
-    invitation: Annotated[
-        list[str], typer.Argument(help="The long word that you were sent, or a file with it.")
-    ],
-    db: Db = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Agree without being asked.")] = False,
-    include_past: Annotated[
-        bool, typer.Option("--include-past", help="Also send what is already recorded.")
-    ] = False,
-    participant: Annotated[
-        str | None, typer.Option(metavar="ID", help="Who joins, if the file holds several people.")
-    ] = None,
-    folder: Folder = None,
-) -> None:
-    """Read a study's consent text, and join it if you agree."""
-    from wildpoint.agent import health, membership
-
-    pasted = "".join(invitation)
-    if os.path.isfile(pasted):  # noqa: PTH113, as Path would raise for so long a name
-        with Path(pasted).open("rb") as file:
-            pasted = file.read(1 << 20).decode("ascii", "ignore")
-    membership.who_joins(db, participant)  # any refusal comes before the reading
-    offered = membership.study_terms(pasted)
-    _print_terms(offered)
-    before = membership.membership(db)
-    if include_past or (before and before.include_past):
-        print("Everything of yours in this database is sent, however old, imported logs too.")
-    else:
-        print(f"Only what is recorded from {'your first consent' if before else 'now'} on is sent.")
-    if not yes:
-        typer.confirm("Do you agree to take part?", abort=True)
-    joined = membership.join(
-        pasted,
-        db,
-        consent_version=offered.consent_version,
-        include_past=include_past,
-        participant=participant,
-        folder=folder,
-    )
-    say(f"You have joined {joined.terms.study} as {joined.terms.code}. {joined.problem}".strip())
-    if health.status(db).pid is None:
-        say("Nothing is recording yet. Run `wildpoint start`, and `wildpoint autostart on`.")
-
-
-@commands.command()
-def upload(
-    db: Db = None,
-    folder: Folder = None,
-    save: Annotated[
-        Path | None,
-        typer.Option(help="Write one .parcels file, for e-mail or a stick.", metavar="FILE"),
-    ] = None,
-    again: Annotated[
-        int | None,
-        typer.Option(min=1, help="Send again from this parcel on; 1 for all.", metavar="N"),
-    ] = None,
-) -> None:
-    """Send the study what it lacks, now. A running agent does so by itself."""
-    from wildpoint.agent import membership
-
-    sent = membership.upload(db, folder=folder, save=save, again=again)
-    joined = membership.membership(db)
-    if save:
-        saved = f"Saved {sent.n_events:,} events to {save}. Give it to the researcher."
-        say(f"{saved} {sent.held_back}".strip())
-    elif joined:
-        say(
-            f"Sent {sent.n_events:,} events and {sent.n_notes:,} notes of {joined.participant} to "
-            f"{joined.terms.study}. {joined.problem}".strip()
-        )
-    if waiting := membership.waiting(db):
-        say(waiting)
-    elif not (joined or save):
-        in_parcels = membership.sends_parcels(db)
-        say(
-            "The study learns of it when the researcher next collects."
-            if in_parcels
-            else "The study's server has been told."
-        )
-
-
-@commands.command()
-def leave(
-    db: Db = None,
-    delete: Annotated[
-        bool, typer.Option("--delete", help="Have the study delete all of your data.")
-    ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before deleting.")] = False,
-) -> None:
-    """Stop uploading to the study. The recording on this computer stays."""
-    from wildpoint.agent import health, membership
-
-    if delete and not yes:
-        typer.confirm("Have the study delete your data, from all your computers?", abort=True)
-    membership.leave(db, delete=delete)
-    if delete and membership.sends_parcels(db):
-        say(
-            "You have left the study, and your request has been sent. The study keeps your data "
-            "until the researcher next collects, and sends no confirmation."
-        )
-    elif delete:
-        say("You have left the study, and its server has deleted your data.")
-    else:
-        say("You have left the study. It keeps what was sent, unless you run `leave --delete`.")
-    if waiting := membership.waiting(db):
-        say(waiting)
-    if health.status(db).state == "recording":
-        say("The agent still records, for you alone. `wildpoint stop` ends that.")
+        output(overview.members(db, quiet_days=quiet_days), out, "members")

@@ -1,6 +1,6 @@
 """The public calls that plan a study, watch it and answer its questions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -89,7 +89,7 @@ def compare(
     score: str | None = None,
     slope: bool = False,
     measure: Names = None,
-    adjust: str | Iterable[str] = (),
+    adjust: Names = None,
     reference: str | None = None,
     bin_hours: float = 1.0,
     max_hours: float | None = None,
@@ -127,7 +127,7 @@ def compare(
     --------
     >>> wildpoint.compare("study.db", groups="group", slope=True, adjust="age")
     """
-    covariates = (adjust,) if isinstance(adjust, str) else tuple(adjust)
+    covariates = (adjust,) if isinstance(adjust, str) else tuple(adjust or ())
     spans = bin_hours, max_hours, window_days
     question = Question(groups, paired, since, score, slope, covariates, reference, *spans)
     names = [measure] if isinstance(measure, str) else list(measure or ())

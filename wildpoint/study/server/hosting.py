@@ -335,7 +335,7 @@ def serve(
                     "connect. Serve with that one again, or send new invitations."
                 )
             where = f"{host or 'every address'}, port {listener.getsockname()[1]}"
-            announce(f"Collecting into {store.path} on {where}. Ctrl-C stops.")
+            announce(f"Collecting into {store.path} on {where}. Ctrl+C stops.")
             with suppress(KeyboardInterrupt):
                 web.serve_https(store, listener, certificate, key_file, pages)
 
