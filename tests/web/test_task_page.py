@@ -187,6 +187,20 @@ def test_zoom_and_scale_leave_sizes_alone_and_clicks_are_judged_as_on_the_deskto
     assert set(wildpoint.throughput(db)["condition"]) == {"evening"}
 
 
+def test_a_tap_counts_though_its_press_shows_no_button_held(visit, host, cli):
+    """A Mac's trackpad sends such presses."""
+    write_site(cli, host, ONE_RING)
+    visitor = visit(Chromium)
+    visitor.browser.open(f"{host.url}/?participant=P01")
+    visitor.consent("trackpad")
+    visitor.press("go")
+    visitor.begin_step()
+    # No device here sends them, so the browser is made to report them so.
+    visitor.browser.ask("void Object.defineProperty(MouseEvent.prototype, 'buttons', {value: 0})")
+    visitor.click_ring(4)
+    visitor.sees("That was the last one")
+
+
 def test_refusals_skipping_and_the_redirect(visit, host, cli, tmp_path):
     write_site(cli, host, ONE_RING, "--redirect", "https://127.0.0.1/done?cc=1")
     visitor = visit(Chromium)

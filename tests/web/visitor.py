@@ -129,17 +129,23 @@ class Visitor(Desk):
 
     def begin_step(self):
         self.sees("Go on (Space)")
+        # A busy browser draws late, and the last ring's target would pass for the next one's.
+        wait_for(lambda: not self._disc(), what="the last target to go")
         self.key("space")
         self.sees("done", ".stage footer")
+
+    def _disc(self):
+        """The centre of the yellow disc on the screen, if there is one."""
+        pixels = self.pixels(YELLOW)
+        centre = pixels.mean() if len(pixels) > 20 else None
+        return centre and np.abs(pixels - centre).max() < len(pixels) ** 0.5 and centre
 
     def target(self, other_than=None):
         """The centre of the yellow target, once it has moved."""
 
         def found():
-            pixels = self.pixels(YELLOW)
-            centre = pixels.mean() if len(pixels) > 20 else None
-            is_whole = centre and np.abs(pixels - centre).max() < len(pixels) ** 0.5
-            return is_whole and (not other_than or abs(centre - other_than) > 5) and centre
+            centre = self._disc()
+            return centre and (not other_than or abs(centre - other_than) > 5) and centre
 
         def steady():
             # A frame that is half drawn shows part of the old target, with another centre.

@@ -47,6 +47,14 @@ export function wallMs(stampMs = performance.now()) {
   return Math.round((clockOffsetMs + stampMs) * 10) / 10;
 }
 
+/** @type {(event: PointerEvent) => number} */
+function kindOf({ type, button, buttons }) {
+  // After a tap on a Mac's trackpad, `buttons` may already show the release.
+  if (type !== "pointermove") return type === "pointerdown" ? DOWN : UP;
+  // While one button is held, another one's press or release comes as a pointermove.
+  return button < 0 ? MOVE : buttons & BUTTON_BITS[button] ? DOWN : UP;
+}
+
 /**
  * Report each move, press, release and wheel step that a mouse or trackpad makes in this frame.
  * @param {(event: MouseEvent) => Point} originOf where the frame's corner is, in device pixels
@@ -60,11 +68,7 @@ export function hearPointer(originOf, onSample, signal) {
   function hear(event) {
     const isPointer = "pointerType" in event;
     if (!event.isTrusted || (isPointer && event.pointerType !== "mouse")) return;
-    let kind = SCROLL;
-    // While one button is held, another one's press or release comes as a pointermove.
-    if (isPointer) {
-      kind = event.button < 0 ? MOVE : event.buttons & BUTTON_BITS[event.button] ? DOWN : UP;
-    }
+    const kind = isPointer ? kindOf(event) : SCROLL;
     const button =
       kind === DOWN || kind === UP ? (STORED_BUTTONS[event.button] ?? OTHER_BUTTON) : 0;
     const merged = isPointer && kind === MOVE ? (event.getCoalescedEvents?.() ?? []) : [];
