@@ -280,6 +280,68 @@ def test_a_deletion_outlasts_replays_and_a_restored_backup_but_allows_a_return(s
     assert list(person.on_server()) == ["new"]
 
 
+@pytest.mark.parametrize("computer", ["P1", "laptop"])
+@pytest.mark.parametrize("pasts", [(True, False), (True, True), (False, True), (False, False)])
+def test_a_deletion_that_arrives_after_a_return_spares_the_new_membership(study, computer, pasts):
+    def take_part(person, label, include_past):
+        person.join(include_past=include_past)
+        start_ms = round(person.link().joined_ms) + {"old": 1e3, "new": 1e5, "other": 2e5}[label]
+        person.record(strokes(2, start_ms, "P1", label)).upload()
+        return person
+
+    take_part(study.person("P1", "other"), "other", include_past=False)
+    old = take_part(study.person("P1"), "old", pasts[0])
+    study.collect()
+    before = study.files()
+    wildpoint.leave(old.db, delete=True)
+    [deletion] = [hold_back(file) for file in study.files() - before]
+    new = take_part(study.person("P1", computer), "new", pasts[1])
+    study.collect()
+    kept = study.files() - before
+    deletion.rename(study.folder / deletion.name)
+    study.collect()
+    expected = new.own() if pasts[1] else {"new": new.own()["new"]}
+    assert new.times_on_server() == sorted(t for e, _ in expected.values() for t in e.t_ms)
+    assert list(wildpoint.invitations(study.db)["state"]) == ["deleted", "deleted", "joined"]
+    assert study.files() == kept
+    new.record(strokes(2, round(new.link().joined_ms) + 1e6, "P1", "later")).upload()
+    assert study.collect().missing == [] and "later" in new.on_server()
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_new_invitation_for_another_computer_brings_no_deleted_data_back(study, is_late):
+    person, laptop = study.person("P1").join(), study.person("P1", "laptop")
+    from_ms = laptop.join(include_past=False).link().from_ms
+    laptop.record(strokes(2, round(from_ms) + 1, "P1")).upload()
+    study.collect()
+    before = study.files()
+    wildpoint.leave(person.db, delete=True)
+    [deletion] = study.files() - before
+    deleted_ms = parcels.unseal(deletion.read_bytes(), keys.private_keys(key_folder(study))).left_ms
+    assert min(laptop.times_on_server()) < deleted_ms
+    late = hold_back(deletion) if is_late else deletion
+    assert laptop.join(include_past=False).link().from_ms == from_ms
+    laptop.record(strokes(2, round(deleted_ms) + 1e6, "P1", "new")).upload()
+    study.collect()
+    if is_late:
+        late.rename(deletion)
+    study.collect()
+    assert min(laptop.times_on_server()) > deleted_ms
+    assert laptop.on_server()["new"] == laptop.own()["new"]
+
+
+def test_a_deletion_holds_though_the_clock_was_set_back(study, monkeypatch):
+    person = study.person("P1").record(strokes(2)).join()
+    study.person("P1", "laptop").record(strokes(2, T0 + 1e6, label="2")).join().upload()
+    person.upload()
+    study.collect()
+    with monkeypatch.context() as patch:
+        patch.setattr("wildpoint.study.protocol.now_ms", lambda: T0)
+        wildpoint.leave(person.db, delete=True)
+    study.collect()
+    assert person.on_server() == {} and state(study) == "deleted"
+
+
 def test_a_revoked_person_can_still_erase(study):
     person, _ = three_uploads(study)
     study.collect()

@@ -136,7 +136,7 @@ class ParcelTransport:
         with _editing_log(self._ledger, link) as log:
             log.add_holes(link.holes + link.waiting_holes)
             if link.waiting_leave == "delete":
-                log.deleted_ms = log.deleted_ms or now_ms
+                log.deleted_ms = log.deleted_ms or max(now_ms, log.made_ms)
             is_due = now_ms - log.made_ms > DAY_MS and not link.has_ended()
             if link.is_waiting() or log.told != _news(link, log) or is_due or self._save_to:
                 self._send(link, log, [])

@@ -4,14 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.location import drop_cache
-from wildpoint.recordings.store.upkeep import despite_damaged_index
 from wildpoint.study import protocol
 from wildpoint.study.pieces import read_pieces
 from wildpoint.study.protocol import Hole, Refusal, listed
 from wildpoint.study.server import browsers, enrolment, erasing, receiving
 from wildpoint.study.server.enrolment import Member
-from wildpoint.study.terms import describe_study
 
 _Json = dict[str, Any]
 BY_INVITATION = ("terms", "join", "browser", "parcel")  # the others need a member's token
@@ -22,32 +19,24 @@ def perform(store: Store, action: str, secret: str, body: bytes) -> _Json:
     if action == "parcel":  # which names its sender itself
         return browsers.take_sent_parcel(store, body)
 
-    def act() -> tuple[Member, _Json]:
-        with store.transaction():
-            member = enrolment.find(store, secret, is_token=action not in BY_INVITATION)
-            if member is None:
-                raise unknown(action)
-            return member, ACTIONS[action](store, member, message)
+    def act() -> _Json:
+        return ACTIONS[action](store, caller(store, action, secret), message)
 
     with protocol.refusing_malformed():
         message = protocol.unpack_message(body)
-        member, answer = despite_damaged_index(store, act)
-    if answer.pop("erased", False):
-        drop_cache(store.path, member.code)
-    return answer
+        return erasing.transact(store, act)
 
 
-def unknown(action: str) -> Refusal:
-    """Return the refusal for a secret that the study does not know."""
+def caller(store: Store, action: str, secret: str) -> Member:
+    """Return the holder of a request's secret, or refuse if the study does not know it."""
+    if member := enrolment.find(store, secret, is_token=action not in BY_INVITATION):
+        return member
     what = "invitation" if action in BY_INVITATION else "computer"
-    return Refusal(401, f"The server does not know this {what}. Ask for a new invitation.")
+    raise Refusal(401, f"The server does not know this {what}. Ask for a new invitation.")
 
 
 def _described(store: Store, member: Member) -> _Json:
-    [(study_id,)] = store.query("SELECT id FROM study")
-    return describe_study(study_id, enrolment.terms_of(store, member.code)) | {
-        "now_ms": protocol.now_ms()
-    }
+    return enrolment.described(store, member.code) | {"now_ms": protocol.now_ms()}
 
 
 def _terms(store: Store, member: Member, message: _Json) -> _Json:
@@ -94,19 +83,18 @@ def _forget(store: Store, member: Member, message: _Json) -> _Json:
     if member.deleted_ms:
         return {}
     n_before = erasing.count_events(store, member.code)
-    erased = erasing.erase_holes(
-        store, member.code, member.computer, holes, protocol.MAX_KEPT_HOLES
-    )
-    n_erased = n_before - erasing.count_events(store, member.code)
-    return {"erased": erased, "n_events": n_erased}
+    erasing.erase_holes(store, member.code, member.computer, holes, protocol.MAX_KEPT_HOLES)
+    return {"n_events": n_before - erasing.count_events(store, member.code)}
 
 
 def _leave(store: Store, member: Member, message: _Json) -> _Json:
     delete = protocol.of_type(message["delete"], bool)
-    return {
-        "erased": erasing.withdraw(store, member, protocol.now_ms(), delete=delete),
-        "partly": bool(delete and member.revoked_ms and store.sessions(member.code)),
-    }
+    [(now_ms,)] = store.query(  # after every membership began, even if the clock was set back
+        "SELECT max(?, max(joined_ms)) FROM study_invitations WHERE code = ?",
+        *(protocol.now_ms(), member.code),
+    )
+    erasing.withdraw(store, member, now_ms, delete=delete)
+    return {"partly": bool(delete and member.revoked_ms and store.sessions(member.code))}
 
 
 ACTIONS: dict[str, Callable[[Store, Member, _Json], _Json]] = {

@@ -7,16 +7,13 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.store.database import Store, StoreError
 from wildpoint.study.protocol import Refusal
 from wildpoint.study.server import enrolment, intake, keys
-from wildpoint.study.terms import describe_study
 
 _SITE_FILES = ("index.html", "style.css", "settings.js", "age.js", "task.js")
 
 
 def describe_to_browser(store: Store, code: str = "") -> dict[str, Any]:
     """Return the study's id, its terms, and the public keys to which parcels are sealed."""
-    [(study_id,)] = store.query("SELECT id FROM study")
-    public_keys = keys.public_keys(enrolment.folder_of(store))
-    return describe_study(study_id, enrolment.terms_of(store, code)) | {"keys": public_keys}
+    return enrolment.described(store, code) | {"keys": keys.public_keys(enrolment.folder_of(store))}
 
 
 def take_sent_parcel(store: Store, sealed: bytes) -> dict[str, Any]:

@@ -14,13 +14,15 @@ from wildpoint.recordings.store.database import PathLike, Store, StoreError
 from wildpoint.study import drops
 from wildpoint.study.https import Https
 from wildpoint.study.parcels import HOUR_MS, PARCEL_SUFFIX, unseal
+from wildpoint.study.protocol import EVERYTHING
 from wildpoint.study.server import enrolment, erasing, intake, keys
 from wildpoint.study.server.hosting import trust_for_drop
 
 _PASSWORD = "WILDPOINT_DROP_PASSWORD"
 # Whether the parcel `p`, of the invitation `i`, holds data that has been erased.
-_IS_ERASED = """(p.erased OR i.deleted_ms IS NOT NULL OR EXISTS (
+_IS_ERASED = f"""(p.erased OR i.deleted_ms IS NOT NULL OR EXISTS (
     SELECT 1 FROM study_holes AS h WHERE h.rowid > p.last_hole AND h.code = i.code
+    AND h.uid != '{EVERYTHING}'
     AND h.computer IN ('', i.computer) AND h.from_ms <= p.to_ms AND p.from_ms <= h.to_ms))"""
 # Whether its data is in the store or can still be taken in.
 _HAS_DATA = f"p.from_ms IS NOT NULL AND (p.taken OR NOT {_IS_ERASED})"

@@ -13,7 +13,7 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.store.database import PathLike, Store
 from wildpoint.study import protocol
 from wildpoint.study.protocol import EVERYTHING, UNLIMITED_MS, Refusal
-from wildpoint.study.terms import DEFAULT_CONSENT, Terms
+from wildpoint.study.terms import DEFAULT_CONSENT, Terms, describe_study
 
 _TABLES = (
     """CREATE TABLE study (
@@ -85,6 +85,7 @@ class Member(NamedTuple):
     code: str
     computer: str
     from_ms: float
+    joined_ms: float
     token_hash: str | None
     revoked_ms: float | None
     left_ms: float | None
@@ -126,6 +127,10 @@ def folder_of(store: Store) -> Path:
     return folder
 
 
+def study_id(store: Store) -> str:
+    return str(store.query("SELECT id FROM study")[0][0])
+
+
 def hashed(secret: str) -> str:
     """Return a secret's SHA-256. Secrets are 128 random bits, so they need no salt."""
     return hashlib.sha256(secret.encode()).hexdigest()
@@ -146,6 +151,11 @@ def terms_of(store: Store, code: str = "") -> Terms:
         "ORDER BY number DESC LIMIT 1"
     )
     return Terms(name, code, text, version, *rest)
+
+
+def described(store: Store, code: str = "") -> dict[str, Any]:
+    """Return the study's id and terms, as a participant receives them."""
+    return describe_study(study_id(store), terms_of(store, code))
 
 
 def find(store: Store, secret: str, *, is_token: bool) -> Member | None:
@@ -209,9 +219,7 @@ def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
     )
     if deleted_ms and repeats and agreed_ms < deleted_ms:
         check_may_send(member._replace(deleted_ms=deleted_ms))
-    if (
-        deleted_ms and from_ms > -UNLIMITED_MS
-    ):  # only asking to include the past brings any of it back
+    if deleted_ms and from_ms > -UNLIMITED_MS:  # only including the past brings deleted data back
         from_ms = max(from_ms, deleted_ms)
     store.query(
         "UPDATE study_invitations SET token_hash = ?, computer = coalesce(computer, ?), "

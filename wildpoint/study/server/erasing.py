@@ -4,8 +4,9 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from wildpoint.recordings.store import chunks, upkeep
 from wildpoint.recordings.store.database import Store
@@ -26,41 +27,63 @@ ANY_COMPUTER = ""
 _JOURNAL = "erasures.jsonl"
 _REWRITE_S_PER_BYTE = 20 / 1e6  # about a thousand times as long as a rewrite takes
 _REWRITE_AT_LATEST_S = 86_400.0
+_THEIRS = "code = ?1 AND ?2 IN ('', computer)"
+_T = TypeVar("_T")
+
+
+def transact(store: Store, change: Callable[[], _T]) -> _T:
+    """Run `change` in a transaction, and then drop the cache of each code that it erased from."""
+
+    def attempt() -> tuple[_T, list[str]]:
+        with store.transaction():
+            last_hole = newest_hole(store)
+            return change(), _codes_erased_after(store, last_hole)
+
+    result, codes = upkeep.despite_damaged_index(store, attempt)
+    for code in codes:
+        drop_cache(store.path, code)
+    return result
+
+
+def newest_hole(store: Store) -> int:
+    """Return the row number of the newest hole. Holes are never deleted."""
+    return int(store.query("SELECT coalesce(max(rowid), 0) FROM study_holes")[0][0])
+
+
+def _codes_erased_after(store: Store, last_hole: int) -> list[str]:
+    rows = store.query("SELECT code FROM study_holes WHERE rowid > ?", last_hole)
+    return list({code for (code,) in rows})
 
 
 def erase_holes(
     store: Store, code: str, computer: str, holes: Iterable[Hole], most: float = math.inf
-) -> bool:
-    """Erase the holes that are new, in the caller's transaction. Call `drop_cache` after it.
+) -> None:
+    """Erase the holes that are new. Call it inside `transact`.
 
     They go into a journal outside the database too, so that restoring a backup cannot undo them.
-    Returns whether any were new. No session, and no code as a whole, may end with over `most`.
+    It refuses if a session, or the code as a whole, would have more than `most` holes.
     """
-    new = [hole for hole in holes if _apply(store, code, computer, hole)]
-    if new:
+    if new := [hole for hole in holes if _apply(store, code, computer, hole)]:
         crowded = "SELECT 1 FROM study_holes WHERE code = ? GROUP BY uid HAVING count(*) > ?"
         if store.query(crowded, code, most):
             raise protocol.Refusal(413, "Too many periods are erased. Use `leave --delete`.")
         path = enrolment.folder_of(store) / _JOURNAL
         with open(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as journal:
-            [(study_id,)] = store.query("SELECT id FROM study")
-            journal.write("\n" + json.dumps([study_id, code, computer, new]))
+            journal.write("\n" + json.dumps([enrolment.study_id(store), code, computer, new]))
             journal.flush()
             os.fsync(journal.fileno())
-    return bool(new)
 
 
-def withdraw(store: Store, member: enrolment.Member, at_ms: float, *, delete: bool) -> bool:
-    """Record that a member has left, and with `delete` erase their data. Returns whether it did."""
-    erases = delete and not member.deleted_ms
-    if erases:
+def withdraw(store: Store, member: enrolment.Member, at_ms: float, *, delete: bool) -> None:
+    """Record that a member left at `at_ms`. With `delete`, erase the memberships begun by then."""
+    if delete and not member.deleted_ms:
         # A revoked invitation may have reached the wrong person, who erases only what they sent.
         whose = member.computer if member.revoked_ms else ANY_COMPUTER
-        erase_holes(store, member.code, whose, [Hole(EVERYTHING, -UNLIMITED_MS, at_ms)])
+        until_ms = max(at_ms, member.joined_ms)  # a clock may have been set back
+        erase_holes(store, member.code, whose, [Hole(EVERYTHING, -UNLIMITED_MS, until_ms)])
     store.query(
         "UPDATE study_invitations SET left_ms = coalesce(left_ms, ?) WHERE id = ?", at_ms, member.id
     )
-    return erases
 
 
 def count_events(store: Store, code: str) -> int:
@@ -75,17 +98,16 @@ def count_events(store: Store, code: str) -> int:
 def replay(store: Store) -> None:
     """Repeat the journal's erasures, which a database restored from a backup may lack."""
     path = enrolment.folder_of(store) / _JOURNAL
-    changed = set()
-    with store.transaction():
-        [(own_id,)] = store.query("SELECT id FROM study")
+
+    def apply_all() -> None:
+        own_id = enrolment.study_id(store)
         for line in path.read_bytes().splitlines() if path.exists() else []:
             with suppress(ValueError):  # cut short by a crash, so it was never acknowledged
                 study_id, code, computer, holes = json.loads(line)
                 for hole in holes if study_id == own_id else []:
-                    if _apply(store, code, computer, Hole(*hole)):
-                        changed.add(code)
-    for code in changed:
-        drop_cache(store.path, code)
+                    _apply(store, code, computer, Hole(*hole))
+
+    transact(store, apply_all)
 
 
 def bar(store: Store, from_ms: float, to_ms: float, participant: str | None) -> None:
@@ -112,25 +134,19 @@ def _apply(store: Store, code: str, computer: str, hole: Hole) -> bool:
     if store.query("SELECT changes()") == [(0,)]:
         return False
     before = store.query("SELECT total_changes()")
-    theirs = "code = ?1 AND ?2 IN ('', computer)"
     if hole.uid == EVERYTHING:
-        _delete_all(store, code, computer, theirs)
-        store.query(
-            "UPDATE study_invitations SET deleted_ms = ?3, left_ms = coalesce(left_ms, ?3) "
-            f"WHERE {theirs} AND joined_ms IS NOT NULL AND deleted_ms IS NULL",
-            *(code, computer, hole.to_ms),
-        )
+        _delete_memberships(store, code, computer, hole)
     elif hole.uid == STUDY_ROWS:
         upkeep.delete_study_rows(store, code)
     elif hole.uid == UNDATED_PERIOD:
-        select = f"SELECT uid FROM study_cursors WHERE {theirs} AND NOT has_calendar"
+        select = f"SELECT uid FROM study_cursors WHERE {_THEIRS} AND NOT has_calendar"
         for (uid,) in store.query(select, code, computer):
             _apply(store, code, computer, Hole(uid, -UNLIMITED_MS, UNLIMITED_MS))
     else:
         select = "SELECT rowid, session FROM study_cursors WHERE"
         if hole.uid == DATED:
             rows = store.query(
-                f"{select} {theirs} AND has_calendar AND (last_ms BETWEEN ?3 AND ?4 OR EXISTS "
+                f"{select} {_THEIRS} AND has_calendar AND (last_ms BETWEEN ?3 AND ?4 OR EXISTS "
                 "(SELECT 1 FROM chunks WHERE session = study_cursors.session AND end_ms >= ?3 "
                 "AND start_ms <= ?4) OR EXISTS (SELECT 1 FROM notes WHERE session = "
                 "study_cursors.session AND end_ms BETWEEN ?3 AND ?4))",
@@ -146,16 +162,38 @@ def _apply(store: Store, code: str, computer: str, hole: Hole) -> bool:
     return True
 
 
-def _delete_all(store: Store, code: str, computer: str, theirs: str) -> None:
-    if computer == ANY_COMPUTER:
-        store.query("DELETE FROM sessions WHERE participant = ?", code)
-        upkeep.delete_study_rows(store, code)
+def _delete_memberships(store: Store, code: str, computer: str, hole: Hole) -> None:
+    """End the memberships that began by the hole's end, and delete their data.
+
+    A deletion in a parcel can arrive after the person has joined again. What the later consent
+    covers then stays, as it would have been sent anew if the deletion had come first.
+    """
+    store.query(
+        "UPDATE study_invitations SET deleted_ms = ?3, left_ms = coalesce(left_ms, ?3) "
+        f"WHERE {_THEIRS} AND joined_ms <= ?3 AND deleted_ms IS NULL",
+        *(code, computer, hole.to_ms),
+    )
+    cursors = store.query(
+        "SELECT rowid, session, (SELECT min(consent.from_ms) FROM study_consents AS consent "
+        "JOIN study_invitations AS later ON invitation = id WHERE later.code = ?1 "
+        "AND later.computer = sent.computer AND joined_ms > ?3 "
+        f"AND consent.from_ms <= sent.from_ms) FROM study_cursors AS sent WHERE {_THEIRS}",
+        *(code, computer, hole.to_ms),
+    )
     with _keeping_study_rows(store, code):
-        store.query(
-            f"DELETE FROM sessions WHERE id IN (SELECT session FROM study_cursors WHERE {theirs})",
-            *(code, computer),
+        for row_id, session_id, later_from_ms in cursors:
+            if later_from_ms is None:
+                store.query("DELETE FROM study_cursors WHERE rowid = ?", row_id)
+                store.query("DELETE FROM sessions WHERE id = ?", session_id)
+            elif later_from_ms > -UNLIMITED_MS:  # it does not include the past
+                _erase_period(store, row_id, session_id, hole)
+    if computer == ANY_COMPUTER:
+        store.query(  # those that the researcher imported
+            "DELETE FROM sessions WHERE participant = ? "
+            "AND NOT EXISTS (SELECT 1 FROM study_cursors WHERE session = id)",
+            code,
         )
-    store.query(f"DELETE FROM study_cursors WHERE {theirs}", code, computer)
+        upkeep.delete_study_rows(store, code)
 
 
 def _erase_period(store: Store, row_id: int, session_id: int | None, hole: Hole) -> None:
@@ -206,25 +244,23 @@ class Scrubber:
     def __init__(self, store: Store) -> None:
         self._store, self._rewritten_s = store, time.monotonic()
         self._log_is_stale = True
-        self._n_uncached = 0  # of the holes, which are only ever added to
+        self._last_hole = 0  # the newest whose code's cache has been dropped
 
     def tend(self, *, stopping: bool = False) -> None:
         """Do the scrubbing that is due. With `stopping`, all of it is due."""
         store = self._store
         unscrubbed = store.query("SELECT code FROM study_unscrubbed")
-        [(n_holes,)] = store.query("SELECT coalesce(max(rowid), 0) FROM study_holes")
+        last_hole = newest_hole(store)
         if not (unscrubbed or self._log_is_stale):
             return
         self._log_is_stale = not self._empty_log()
         if self._log_is_stale:
             return
         # No analysis of the old rows is left now, but one may have cached them since they went.
-        for (code,) in store.query(
-            "SELECT DISTINCT code FROM study_holes WHERE rowid > ? AND code IN study_unscrubbed",
-            self._n_uncached,
-        ):
-            drop_cache(store.path, code)
-        self._n_uncached = n_holes
+        for code in _codes_erased_after(store, self._last_hole):
+            if (code,) in unscrubbed:
+                drop_cache(store.path, code)
+        self._last_hole = last_hole
         wait_s = min(store.path.stat().st_size * _REWRITE_S_PER_BYTE, _REWRITE_AT_LATEST_S)
         due = stopping or time.monotonic() - self._rewritten_s > wait_s
         if unscrubbed and due:

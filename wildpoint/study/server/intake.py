@@ -5,8 +5,6 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.location import drop_cache
-from wildpoint.recordings.store.upkeep import despite_damaged_index
 from wildpoint.study import protocol
 from wildpoint.study.parcels import Parcel, period_covered, unseal
 from wildpoint.study.pieces import Piece, outside_holes
@@ -38,7 +36,6 @@ class Receipt(NamedTuple):
     """What became of a parcel."""
 
     id: str
-    code: str
     # "taken", "repeat", "waiting" for an earlier parcel, or "deleted" with all the person's data
     outcome: str
     n_events: int = 0
@@ -60,32 +57,25 @@ def take_parcel(store: Store, sealed: bytes, private_keys: Sequence[str]) -> Rec
     add_parcel_table(store)
     with protocol.refusing_malformed():
         # Two transactions, so that an erasure holds even if the data beside it is refused.
-        member, has_erased = despite_damaged_index(store, lambda: _heed(store, parcel))
-        if has_erased:
-            drop_cache(store.path, member.code)
+        member = erasing.transact(store, lambda: _heed(store, parcel))
         if member.deleted_ms:
-            return Receipt(parcel.id, member.code, "deleted")
-        return despite_damaged_index(store, lambda: _take_data(store, member, parcel))
+            return Receipt(parcel.id, "deleted")
+        return erasing.transact(store, lambda: _take_data(store, member, parcel))
 
 
-def _heed(store: Store, parcel: Parcel) -> tuple[Member, bool]:
-    """Record the consent, erasures and departure. Returns the sender, and whether any data went."""
-    with store.transaction():
-        member = _sender(store, parcel)
-        if member.deleted_ms:
-            return member, False
-        now_ms = protocol.now_ms()
-        if parcel.deleted_ms:
-            has_erased = erasing.withdraw(
-                store, member, min(parcel.deleted_ms, now_ms), delete=True
-            )
-        else:
-            has_erased = erasing.erase_holes(
-                store, member.code, member.computer, parcel.holes, protocol.MAX_KEPT_HOLES
-            )
-        if parcel.left_ms:
-            erasing.withdraw(store, member, min(parcel.left_ms, now_ms), delete=False)
-        return _invited(store, parcel), has_erased
+def _heed(store: Store, parcel: Parcel) -> Member:
+    """Record a parcel's consent, erasures and departure, and return its sender."""
+    member, now_ms = _sender(store, parcel), protocol.now_ms()
+    if member.deleted_ms:
+        return member
+    if parcel.deleted_ms:
+        erasing.withdraw(store, member, min(parcel.deleted_ms, now_ms), delete=True)
+    else:
+        holes = parcel.holes
+        erasing.erase_holes(store, member.code, member.computer, holes, protocol.MAX_KEPT_HOLES)
+    if parcel.left_ms:
+        erasing.withdraw(store, member, min(parcel.left_ms, now_ms), delete=False)
+    return _invited(store, parcel)
 
 
 def _invited(store: Store, parcel: Parcel) -> Member:
@@ -130,23 +120,21 @@ def _check_not_revoked(member: Member) -> None:
 
 def _take_data(store: Store, member: Member, parcel: Parcel) -> Receipt:
     member = member._replace(from_ms=parcel.consent["from_ms"])
-    with store.transaction():
-        if _is_taken(store, member, parcel.id):
-            return Receipt(parcel.id, member.code, "repeat")
-        if parcel.pieces:
-            _check_not_revoked(member)
-        for piece in parcel.pieces:
-            receiving.check_allowed(member, piece, UNLIMITED_MS)
-        _note_arrival(store, member, parcel)
-        pieces = _pieces_to_store(store, member, parcel)
-        if pieces is None:
-            return Receipt(parcel.id, member.code, "waiting")
-        counts = receiving.receive(store, member, pieces)
-        store.query(
-            "UPDATE study_parcels SET taken = 1 WHERE invitation = ? AND id = ?",
-            *(member.id, parcel.id),
-        )
-    return Receipt(parcel.id, member.code, "taken", counts["n_events"])
+    if _is_taken(store, member, parcel.id):
+        return Receipt(parcel.id, "repeat")
+    if parcel.pieces:
+        _check_not_revoked(member)
+    for piece in parcel.pieces:
+        receiving.check_allowed(member, piece, UNLIMITED_MS)
+    _note_arrival(store, member, parcel)
+    pieces = _pieces_to_store(store, member, parcel)
+    if pieces is None:
+        return Receipt(parcel.id, "waiting")
+    counts = receiving.receive(store, member, pieces)
+    store.query(
+        "UPDATE study_parcels SET taken = 1 WHERE invitation = ? AND id = ?", member.id, parcel.id
+    )
+    return Receipt(parcel.id, "taken", counts["n_events"])
 
 
 def _is_taken(store: Store, member: Member, parcel_id: str) -> bool:
@@ -160,12 +148,11 @@ def _note_arrival(store: Store, member: Member, parcel: Parcel) -> None:
         return len(kept.events) < len(piece.events) or kept.notes != piece.notes
 
     store.query(
-        "INSERT OR IGNORE INTO study_parcels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, "
-        "(SELECT coalesce(max(rowid), 0) FROM study_holes), ?, 0)",
+        "INSERT OR IGNORE INTO study_parcels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         *(member.id, parcel.id, parcel.made_ms, parcel.number),
         *(period_covered(parcel.pieces) or (None, None)),
         *(parcel.follows, *(parcel.follows_period or (None, None))),
-        any(map(holds_erased, parcel.pieces)),
+        *(erasing.newest_hole(store), any(map(holds_erased, parcel.pieces))),
     )
     store.query(
         "UPDATE study_invitations SET contact_ms = min(?2, (SELECT max(made_ms) FROM study_parcels "

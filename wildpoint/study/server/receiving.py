@@ -11,7 +11,7 @@ from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.upkeep import merge_chunks
 from wildpoint.study import protocol
 from wildpoint.study.pieces import Piece, outside_holes
-from wildpoint.study.protocol import DATED, UNLIMITED_MS, Cursor, Refusal
+from wildpoint.study.protocol import DATED, EVERYTHING, UNLIMITED_MS, Cursor, Refusal
 from wildpoint.study.server import enrolment
 from wildpoint.study.server.enrolment import Member
 
@@ -70,14 +70,17 @@ def counts_from_ms(note: Note) -> float:
 
 
 def holes_in(store: Store, member: Member, piece: Piece) -> list[tuple[float, float]]:
-    """Return the erased periods of a piece's session, and of each computer that has sent it."""
+    """Return the erased periods of a piece's session, and of each computer that has sent it.
+
+    The time before a deletion is one too, unless the member's consent includes the past.
+    """
     return store.query(
         "SELECT from_ms, to_ms FROM study_holes WHERE code = ?1 AND uid = ?2 UNION "
-        "SELECT from_ms, to_ms FROM study_holes WHERE code = ?1 AND uid = ?3 AND ?4 AND computer "
-        "IN ('', ?5, (SELECT computer FROM study_cursors WHERE code = ?1 AND uid = ?2 AND "
-        "from_ms = ?6))",
-        *(member.code, piece.uid, DATED, piece.session.has_calendar),
-        *(member.computer, member.from_ms),
+        "SELECT from_ms, to_ms FROM study_holes WHERE code = ?1 AND uid IN (?3, ?4) AND ?5 "
+        "AND computer IN ('', ?6, (SELECT computer FROM study_cursors WHERE code = ?1 "
+        "AND uid = ?2 AND from_ms = ?7))",
+        *(member.code, piece.uid, DATED, EVERYTHING if member.from_ms > -UNLIMITED_MS else None),
+        *(piece.session.has_calendar, member.computer, member.from_ms),
     )
 
 

@@ -84,17 +84,17 @@ class _Collector:
         if action not in (*actions.ACTIONS, *actions.BY_INVITATION):
             raise Refusal(404, "The server does not know this request. Upgrade wildpoint on both.")
         secret = request.headers.get("authorization", "").removeprefix("Bearer ")
-        is_token = action not in actions.BY_INVITATION
-        member = enrolment.find(self._reader, secret, is_token=is_token)
-        if member is None:
+        try:
+            member = actions.caller(self._reader, action, secret)
+        except Refusal:
             self._gate.count_stranger(request.client.host if request.client else "")
-            raise actions.unknown(action)
+            raise
         n_bytes = int(request.headers.get("content-length", protocol.MAX_BODY_BYTES))
         too_large = protocol.too_large(f"{protocol.MAX_BODY_BYTES >> 20} MiB")
         if n_bytes > protocol.MAX_BODY_BYTES:
             raise too_large
         stores = action in ("upload", "parcel")
-        with self._gate.admitting((member.id, is_token), n_bytes, stores=stores):
+        with self._gate.admitting((member.id, secret), n_bytes, stores=stores):
             body = bytearray()
             try:
                 async with asyncio.timeout(_BODY_S):

@@ -148,7 +148,8 @@ export function eraseEverything() {
     batches.clear();
     pieces.clear();
     Object.assign(state, { open: {}, runs: {}, holes: [], chain: undefined });
-    if (state.member?.route) state.leftMs = state.deletedMs = Date.now();
+    const nowMs = Math.max(Date.now(), state.madeMs ?? 0); // the clock may have been set back
+    if (state.member?.route) state.leftMs = state.deletedMs = nowMs;
     else state.member = state.leftMs = undefined;
   });
 }
