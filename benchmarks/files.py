@@ -21,9 +21,10 @@ _REQUIRED = ["t_ms", "event", "x", "y"]
 _REPEATS = 3
 # A child's peak memory starts from its parent's, so a small process stands between.
 _METER = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "import resource, subprocess, sys, time; start = time.perf_counter(); "
+    "subprocess.run(sys.argv[1:], check=True); "
     "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-    "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    "print(used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss)"
 )
 
 Frames = Iterator[pd.DataFrame]
@@ -31,6 +32,7 @@ Frames = Iterator[pd.DataFrame]
 
 class Cost(NamedTuple):
     cpu_s: float  # user and system, on all threads, from start to exit
+    wall_s: float
     peak_mb: float
 
 
@@ -103,10 +105,11 @@ def _beside_pandas(run: Bench, shape: str, file: Path, stored: Path | None = Non
         db.write_bytes(stored.read_bytes() if stored else b"")
         ours.append(_wildpoint("import", file, "--db", db))
         plain.append(_python("-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", file))
-    cost, plain_s = Cost(*np.median(ours, axis=0)), np.median(plain, axis=0)[0]
+    cost, baseline = Cost(*np.median(ours, axis=0)), Cost(*np.median(plain, axis=0))
     _report(run, f"{shape}: import", cost)
-    run.report(f"{shape}: pandas.read_csv, CPU seconds", plain_s)
-    run.report(f"{shape}: ratio", cost.cpu_s / plain_s, high=1.5)
+    run.report(f"{shape}: pandas.read_csv, CPU seconds", baseline.cpu_s)
+    run.report(f"{shape}: ratio of CPU time", cost.cpu_s / baseline.cpu_s, high=1.5)
+    run.report(f"{shape}: ratio of wall time", cost.wall_s / baseline.wall_s, high=1.5)
 
 
 def _report(run: Bench, figure: str, cost: Cost) -> None:
@@ -133,8 +136,8 @@ def _python(*arguments: object) -> Cost:
     # `import` keeps NumPy's idle threads from spinning, so pandas must not pay for them either.
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, env=environment, check=True, capture_output=True, text=True)
-    cpu_s, peak = map(float, done.stdout.split())
-    return Cost(cpu_s, peak / (1e6 if sys.platform == "darwin" else 1e3))
+    cpu_s, wall_s, peak = map(float, done.stdout.split())
+    return Cost(cpu_s, wall_s, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def _real(run: Bench, name: str) -> pd.DataFrame:

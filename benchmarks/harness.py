@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from wildpoint.analysis.extract.extraction import Extract, extract
 from wildpoint.analysis.judging import Analysis
 from wildpoint.classifier.inputs import inputs_of
+from wildpoint.io.event_tables.column_notes import all_notes
 from wildpoint.io.event_tables.columns import event_cells
 from wildpoint.io.event_tables.sessions import SpooledLog
 from wildpoint.io.importing import add_recordings
@@ -102,7 +103,7 @@ def read_event_table(path: Path) -> list[Recording]:
     with spooling(Path(tempfile.gettempdir())) as spool:
         log = SpooledLog(event_cells(source, options), source, options, spool, source.stem)
         return [
-            Recording(one.session, Events.concatenate(list(one.events())), [*one.all_notes()])
+            Recording(one.session, Events.concatenate(list(one.events())), [*all_notes(one)])
             for one in log.streams()
         ]
 

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,18 +21,27 @@ class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._size = file, 0
 
-    def put(self, columns: Sequence[NDArray[Any]]) -> Place:
-        """Write columns and return their place. Put all before getting any: this never seeks."""
-        place = self._size, len(columns[0])
-        self._size += self._file.write(b"".join([column.data for column in columns]))
-        return place
+    def put(self, columns: Sequence[NDArray[Any]], bounds: Sequence[int]) -> list[Place]:
+        """Write the rows between each two `bounds` as a piece, and return the pieces' places.
+
+        Put all before getting any: this never seeks.
+        """
+        cuts, views = list(pairwise(bounds)), [column.data for column in columns]
+        row_bytes = sum(column[:1].nbytes for column in columns)
+        places = [(self._size + (a - bounds[0]) * row_bytes, b - a) for a, b in cuts]
+        self._size += self._file.write(b"".join([view[a:b] for a, b in cuts for view in views]))
+        return places
 
     def get(self, place: Place, types: Sequence[np.dtype[Any]]) -> list[NDArray[Any]]:
+        """Read a piece, whose columns have these types."""
         offset, n_rows = place
-        starts = [0, *accumulate(n_rows * one.itemsize for one in types)]
         self._file.seek(offset)
-        data = self._file.read(starts.pop())
-        return [np.frombuffer(data, one, n_rows, at) for one, at in zip(types, starts, strict=True)]
+        data = self._file.read(n_rows * sum([one.itemsize for one in types]))
+        columns, start = [], 0
+        for one in types:
+            columns.append(np.frombuffer(data, one, n_rows, start))
+            start += n_rows * one.itemsize
+        return columns
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Sessions that may be too long for memory, and are read a piece at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple, Self
 
+import numpy as np
+
+from wildpoint.arrays import Floats
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Events, Note, Recording, Session
 from wildpoint.recordings.store.chunks import MAX_EVENTS
@@ -11,6 +13,7 @@ from wildpoint.recordings.store.damage import Damage
 from wildpoint.recordings.store.database import Store
 
 PieceSource = Callable[[], Iterator[Events]]  # each call starts again
+NO_TARGETS = np.empty((0, 5))
 
 
 class LoggedSession(NamedTuple):
@@ -20,18 +23,15 @@ class LoggedSession(NamedTuple):
     n_events: int
     first_ms: float
     last_ms: float
-    events: PieceSource
+    events: PieceSource  # in pieces of `MAX_EVENTS`, and then the rest
     notes: list[Note]
-    targets: Iterable[Note] = ()  # further notes, which may be many and can be read once
+    targets: Floats = NO_TARGETS  # each press's time and box, in place of a great many notes
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
         session, events, notes = recording
         first_ms, last_ms = events.t_ms[[0, -1]].tolist()
-        return cls(session, len(events), first_ms, last_ms, lambda: iter([events]), notes)
-
-    def all_notes(self) -> Iterator[Note]:
-        return chain(self.notes, self.targets)
+        return cls(session, len(events), first_ms, last_ms, lambda: regrouped([events]), notes)
 
 
 def stored_events(store: Store, session_id: int) -> PieceSource:

@@ -95,8 +95,8 @@ class SessionIndex:
 
     def free_name(self, session: Session) -> Session:
         """Return the session under an unused label: "label", or else "label (2)" and so on."""
-        base = unnumbered(session)
         while session in self._names:
+            base = unnumbered(session)
             number = self._next_number.setdefault(base, 2)
             session = base._replace(label=f"{base.label} ({number})")
             if session in self._names:

@@ -7,6 +7,8 @@ from itertools import filterfalse, islice
 
 from wildpoint.io.duplicates.holdings import SessionIndex, unnumbered
 from wildpoint.io.duplicates.timeline import BEYOND_CHANCE, Extent, Timeline
+from wildpoint.io.event_tables.column_notes import all_notes
+from wildpoint.io.new_sessions import store_sessions
 from wildpoint.io.scales import is_scale_note, set_scale
 from wildpoint.io.streams import (
     LoggedSession,
@@ -34,6 +36,7 @@ class Importer:
         self._holdings: dict[str, SessionIndex] = {}
         self._by_span: dict[Extent, list[tuple[int, str]]] = defaultdict(list)
         self._last_indexed = 0
+        self._last_file: list[_Addition] = []
 
     def holdings(self, participant: str) -> SessionIndex:
         self._refresh()
@@ -44,25 +47,26 @@ class Importer:
     def add(self, streams: Iterable[LoggedSession], source: Source) -> int:
         """Store what is new in one file's sessions, all or nothing, and count the new events."""
         people: dict[str, _Addition] = {}
-        n_new = 0
-        with self.store.transaction():
+
+        def wholly_new() -> Iterator[LoggedSession]:
             for new in streams:
                 who = new.session.participant
                 if who not in people:
                     people[who] = _Addition(self.store, self.holdings(who), source)
-                n_new += people[who].add(new)
-            # Only now, since within one file look-alikes are real.
-            for person in people.values():
-                person.holdings.learn(person.written)
-                for at, session in person.written.items():
-                    if at <= self._last_indexed:  # it has grown
-                        self._by_span[person.holdings.spans[at]].append((at, session.participant))
+                if not people[who].merge(new):
+                    name = people[who].holdings.free_name(new.session)
+                    yield new if name is new.session else new._replace(session=name)
+
+        with self.store.transaction():
+            for at, session in store_sessions(self.store, wholly_new()).items():
+                people[session.participant].written[at] = session
+        self._last_file = list(people.values())
         if renamed := [pair for person in people.values() for pair in person.renamed]:
             source.remarks.append(
                 f"{len(renamed):,} sessions repeat stored ones under another label and count once, "
                 f"such as {renamed[0][0]!r}, which is stored as {renamed[0][1]!r}"
             )
-        return n_new
+        return sum(person.n_new for person in people.values())
 
     def other_owner(self, new: LoggedSession) -> str | None:
         """Return another participant who already has exactly these events, if there is one.
@@ -88,6 +92,13 @@ class Importer:
             self._version, self._last_indexed = version, 0
             self._holdings.clear()
             self._by_span.clear()
+        # A file is indexed only after its end, since within one file look-alikes are real.
+        while self._last_file:
+            person = self._last_file.pop()
+            person.holdings.learn(person.written)
+            for at, session in person.written.items():
+                if at <= self._last_indexed:  # it has grown
+                    self._by_span[person.holdings.spans[at]].append((at, session.participant))
 
 
 class _Addition:
@@ -98,35 +109,35 @@ class _Addition:
         self._matched: set[int] = set()
         self.written: dict[int, Session] = {}
         self.renamed: list[tuple[str, str]] = []
+        self.n_new = 0
 
-    def add(self, new: LoggedSession) -> int:
-        """Store what is new in a session, and count the new events."""
+    def merge(self, new: LoggedSession) -> bool:
+        """Merge a session into the stored ones that it repeats. False if it is wholly new."""
+        if self.holdings.sessions and self._merge(new):
+            return True
+        self.n_new += new.n_events
+        return False
+
+    def _merge(self, new: LoggedSession) -> bool:
         session, clash = new.session, False
         for at, is_namesake in self._candidates(new):
-            n_new = self._continue(at, new, is_namesake)
-            if n_new is not None:
-                return n_new
+            if self._continue(at, new, is_namesake):
+                return True
             clash |= session.has_calendar and is_namesake
         if holders := self._holders(new, new.events):
             self._merge_notes(holders, new)
-            return 0
+            return True
         if clash:
             self._source.fail(
                 f"session {session.label!r} of {session.participant!r} is already stored with "
                 "other events in the same period, which would count twice. Import it into a new "
                 "database, or give it another participant label."
             )
-        session = self.holdings.free_name(session)
-        at = self._store.add_session(session)
-        n_new = self._append(at, session, new.events())
-        self._store.add_notes(at, new.all_notes())
-        return n_new
+        return False
 
     def _candidates(self, new: LoggedSession) -> list[tuple[int, bool]]:
         """List the sessions that `new` may repeat, and whether each has its name, those first."""
         session, stored = new.session, self.holdings.sessions
-        if not stored:
-            return []
         if session.has_calendar:
             spans = self.holdings.during(new.first_ms, new.last_ms)
             alike = [
@@ -144,8 +155,8 @@ class _Addition:
         twins.sort(key=lambda at: _setting(stored[at]) != _setting(session))
         return [(at, at in namesakes) for at in dict.fromkeys(namesakes + twins)]
 
-    def _continue(self, at: int, new: LoggedSession, is_namesake: bool) -> int | None:
-        """If a stored session starts as `new` does, add the rest to it and count the events."""
+    def _continue(self, at: int, new: LoggedSession, is_namesake: bool) -> bool:
+        """Say whether a stored session starts as `new` does, and if so add the rest to it."""
         # Either copy may have had a period forgotten since the other was made.
         gaps = self._store.notes(at, "gap") + [note for note in new.notes if note.kind == "gap"]
 
@@ -155,11 +166,11 @@ class _Addition:
         old = self.holdings.sessions[at]
         found = shared_start(kept(stored_events(self._store, at)), kept(new.events))
         if found is None:
-            return None
+            return False
         n_shared, has_more = found
         if not is_namesake:
             if not old.has_calendar and n_shared < _FEWEST_TO_RECOGNISE:
-                return None
+                return False
             if _setting(old) != _setting(new.session):
                 self._refuse(n_shared, old, _RELABEL)
             self.renamed.append((new.session.label, old.label))
@@ -169,23 +180,17 @@ class _Addition:
             return after(n_shared, kept(new.events))
 
         holders = self._holders(new, rest) if has_more else []
-        n_new = self._append(at, old, rest()) if has_more and not holders else 0
+        if has_more and not holders:
+            self.written[at] = old
+            for piece in rest():
+                self._store.append(at, piece)
+                self.n_new += len(piece)
         self._merge_notes(list(dict.fromkeys([at, *holders])), new)
-        return n_new
-
-    def _append(self, at: int, session: Session, pieces: Iterable[Events]) -> int:
-        self.written[at] = session
-        n_events = 0
-        for piece in pieces:
-            self._store.append(at, piece)
-            n_events += len(piece)
-        return n_events
+        return True
 
     def _holders(self, new: LoggedSession, events: PieceSource) -> list[int]:
         """Return the stored sessions that hold all of `events`, or none. A partial repeat fails."""
         stored, dated = self.holdings.sessions, new.session.has_calendar
-        if not stored:
-            return []
         if dated:
             spans = self.holdings.during(new.first_ms, new.last_ms)
         else:
@@ -213,7 +218,7 @@ class _Addition:
             for at in holders:
                 if set_scale(self._store, at, note.body["scale"]):
                     self._source.remark(f"its stored events now have scale {note.body['scale']:g}")
-        notes = filterfalse(is_scale_note, new.all_notes())
+        notes = filterfalse(is_scale_note, all_notes(new))
         while batch := list(islice(notes, _BATCH_NOTES)):
             times_ms = [note.start_ms for note in batch]
             kinds = {note.kind for note in batch}

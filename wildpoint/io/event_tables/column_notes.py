@@ -1,17 +1,22 @@
 """The notes that an event table holds: in its notes, target and UTC offset columns."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import repeat
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
-from wildpoint.arrays import Floats
+from wildpoint.arrays import Floats, latest_true, run_starts
+from wildpoint.io.streams import LoggedSession
 from wildpoint.io.study_tables import STUDY_NOTES, is_study_note
+from wildpoint.io.tables.arrow import to_arrow
 from wildpoint.recordings.events import Note
-from wildpoint.recordings.targets import boxes_at, rank_among_equals, target_note
-from wildpoint.recordings.validation import (
-    check_note,
-)
+from wildpoint.recordings.store.database import EncodedNote
+from wildpoint.recordings.targets import boxes_at
+from wildpoint.recordings.validation import check_note
 
 _BATCH_NOTES = 1 << 12  # as Python objects, a long session's would take gigabytes
 _strict_json = json.JSONEncoder(allow_nan=False).encode
@@ -29,13 +34,42 @@ def parse_notes(cell: str) -> list[Note] | None:
         return None
 
 
-def target_notes(press_ms: Floats, boxes: Floats, notes: list[Note]) -> Iterator[Note]:
-    """Notes for the boxes in the target columns, unless `notes` already has them."""
-    noted = boxes_at(press_ms, notes) if notes else np.nan
-    new = np.flatnonzero(((boxes != noted) & ~np.isnan(boxes)).any(axis=1))
-    columns = press_ms, boxes, rank_among_equals(press_ms)
-    for at in range(0, len(new), _BATCH_NOTES):
-        yield from map(target_note, *(one[new[at : at + _BATCH_NOTES]].tolist() for one in columns))
+def without_noted(targets: Floats, notes: list[Note]) -> Floats:
+    """Blank the boxes of `targets` that `notes` already has."""
+    press_ms, boxes = targets[:, 0], targets[:, 1:]
+    noted = ((boxes == boxes_at(press_ms, notes)) | np.isnan(boxes)).all(axis=1, keepdims=True)
+    return np.column_stack([press_ms, np.where(noted, np.nan, boxes)])
+
+
+def target_rows(targets: Mapping[int, Floats]) -> Iterator[EncodedNote]:
+    """Encode the note that `target_note` gives each press with a box, for sessions by their ids."""
+    session = np.repeat(list(targets), [len(own) for own in targets.values()])
+    presses = np.concatenate(list(targets.values()))
+    nth = np.arange(len(session)) - latest_true(run_starts(session) | run_starts(presses[:, 0]))
+    boxed = np.flatnonzero(~np.isnan(presses[:, 1:]).all(axis=1))
+    for start in range(0, len(boxed), _BATCH_NOTES):
+        rows = boxed[start : start + _BATCH_NOTES]
+        bodies = [
+            f'{{"box":[{box}],"nth":{n}}}' if n else f'{{"box":[{box}]}}'
+            for box, n in zip(_as_json(presses[rows, 1:]), nth[rows].tolist(), strict=True)
+        ]
+        press_ms = presses[rows, 0].tolist()
+        yield from zip(session[rows].tolist(), press_ms, press_ms, repeat("target"), bodies)
+
+
+def all_notes(one: LoggedSession) -> Iterator[Note]:
+    """Yield a session's notes, and then those of its target columns."""
+    yield from one.notes
+    for _, start_ms, end_ms, kind, body in target_rows({0: one.targets}):
+        yield Note(start_ms, end_ms, kind, json.loads(body))
+
+
+def _as_json(numbers: Floats) -> list[str]:
+    """Spell each row as the items of a JSON list. Arrow does so far faster than `json`."""
+    columns = {str(at): to_arrow(column + 0.0) for at, column in enumerate(numbers.T)}  # no -0
+    text = io.BytesIO()
+    pyarrow.csv.write_csv(pa.table(columns), text, pyarrow.csv.WriteOptions(include_header=False))
+    return text.getvalue().decode().replace("nan", "null").splitlines()
 
 
 def gives_zone(note: Note) -> bool:

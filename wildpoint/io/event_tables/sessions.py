@@ -3,19 +3,19 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Floats, Ints
-from wildpoint.io.event_tables.column_notes import gives_zone, target_notes, zone_notes
+from wildpoint.arrays import Bools, Ints, run_starts
+from wildpoint.io.event_tables.column_notes import gives_zone, without_noted, zone_notes
 from wildpoint.io.event_tables.units import Steps
 from wildpoint.io.event_tables.values import boxes_of, events_of, notes_of
 from wildpoint.io.options import BOX_COLUMNS, Options
 from wildpoint.io.scales import scale_note, states_scale
 from wildpoint.io.spool import Place, Spool
-from wildpoint.io.streams import LoggedSession, regrouped
+from wildpoint.io.streams import NO_TARGETS, LoggedSession, regrouped
 from wildpoint.io.tables.cells import Codes, Table
 from wildpoint.io.tables.sources import Source
 from wildpoint.io.tables.times import offsets_min
@@ -29,13 +29,15 @@ from wildpoint.recordings.events import (
 )
 from wildpoint.recordings.validation import CALENDAR_FROM_MS
 
-_INTERLEAVED = 0.002  # changes of session per row, from which sorting is worth its cost
+_INTERLEAVED = 0.002  # returns to an earlier session, per row
 _EVENT_TYPES = [np.dtype(name) for name in ("f8", "f8", "f8", "u1", "u1", "?")]
 _PRESS_TYPES = [np.dtype("5f8")]  # its time and its box
 _TEXT_TYPES = [np.dtype("u1")]
 
+_Name = tuple[str, str, str, str]  # participant, label, device and context, as a row has them
 
-@dataclass
+
+@dataclass(slots=True)
 class _Spooled:
     """Where one session's rows are."""
 
@@ -108,10 +110,10 @@ class SpooledLog:
                 notes.append(scale_note(one.first_ms, self._options.scale))
             elif self._options.scale:
                 self._source.remark("--scale was not used where the log states its own")
-            targets: Iterable[Note] = ()
+            targets = NO_TARGETS
             if one.presses:
-                presses = np.concatenate([self._spool.get(p, _PRESS_TYPES)[0] for p in one.presses])
-                targets = target_notes(presses[:, 0], presses[:, 1:], notes)
+                targets = np.concatenate([self._spool.get(p, _PRESS_TYPES)[0] for p in one.presses])
+                targets = without_noted(targets, notes) if notes else targets
             span = sum(n for _, n in one.events), one.first_ms, one.last_ms
             yield LoggedSession(one.session, *span, events, notes + zones, targets)
 
@@ -125,72 +127,67 @@ class SpooledLog:
     def _add(self, table: Table) -> None:
         events = events_of(table, self._buttons)
         self._buttons = events.button_names
-        order, starts, sessions = self._runs(table)
-        events = events[order]
-        rows = np.arange(len(table))[order]
+        order, starts, names = self._runs(table)
+        events, rows = events[order], np.arange(len(table))[order]
+        t_ms, presses, bounds = events.t_ms, events.presses(), np.append(starts, len(table))
         in_session = np.ones(len(table) - 1, np.bool_)
         in_session[starts[1:] - 1] = False
-        t_ms, bounds = events.t_ms, np.append(starts, len(table))
         for at in np.flatnonzero((t_ms[1:] < t_ms[:-1]) & in_session)[:1]:
             _refuse_step_back(table, rows[at + 1], t_ms[at], t_ms[at + 1])
         self._steps.add(events, in_session)
-        presses = events.presses()
         self.n_events, self.n_presses = self.n_events + len(events), self.n_presses + len(presses)
         self.n_moves += int(np.count_nonzero(events.kind == MOVE))
 
         columns = t_ms, events.x, events.y, events.kind, events.button, events.injected
-        spooled = {}
-        for (session, key), (a, b) in zip(sessions, pairwise(bounds.tolist()), strict=True):
-            own, first_ms = self._sessions.setdefault(key, []), float(t_ms[a])
-            if not own or own[-1].session[:4] != session[:4]:
-                dated = session._replace(has_calendar=first_ms >= CALENDAR_FROM_MS)
-                own.append(_Spooled(dated, first_ms, first_ms))
-            if first_ms < own[-1].last_ms:
-                _refuse_step_back(table, rows[a], own[-1].last_ms, first_ms)
-            own[-1].last_ms = float(t_ms[b - 1])
-            own[-1].events.append(self._spool.put([column[a:b] for column in columns]))
-            spooled[a] = own[-1]
-        self._add_notes(table, rows, t_ms, presses, spooled)
-
-    def _add_notes(
-        self, table: Table, rows: Ints, t_ms: Floats, presses: Ints, starts: dict[int, _Spooled]
-    ) -> None:
-        """Spool the rows' notes. `t_ms`, `presses` and `starts` follow the order of `rows`."""
-
-        def by_session(marked: Ints) -> Iterator[tuple[_Spooled, slice]]:
-            cuts = pairwise(np.searchsorted(marked, [*starts, len(rows)]).tolist())
-            return (
-                (one, slice(a, b))
-                for one, (a, b) in zip(starts.values(), cuts, strict=True)
-                if a < b
-            )
+        places = self._spool.put(columns, bounds.tolist())
+        spans_ms = np.column_stack([t_ms[starts], t_ms[bounds[1:] - 1]]).tolist()
+        sessions = []
+        for start, name, place, (first_ms, last_ms) in zip(
+            starts, names, places, spans_ms, strict=True
+        ):
+            one = self._session(name, first_ms)
+            if first_ms < one.last_ms:
+                _refuse_step_back(table, rows[start], one.last_ms, first_ms)
+            one.last_ms = last_ms
+            one.events.append(place)
+            sessions.append(one)
 
         if any(name in table for name in BOX_COLUMNS):
-            boxes = np.column_stack([t_ms[presses], boxes_of(table, rows[presses])])
-            for one, cut in by_session(presses):
-                one.presses.append(self._spool.put([boxes[cut]]))
+            targets = np.column_stack([t_ms[presses], boxes_of(table, rows[presses])])
+            places = self._spool.put([targets], presses.searchsorted(bounds).tolist())
+            for one, place in zip(sessions, places, strict=True):
+                one.presses.append(place)
         if "notes" in table:
-            codes, cells = table.labels("notes")
-            noted = np.flatnonzero(np.array([bool(cell) for cell in cells])[codes[rows]])
-            for one, cut in by_session(noted):
-                notes = [
-                    n for at in rows[noted[cut]] for n in notes_of(table, at, cells[codes[at]])
-                ]
-                one.notes.append(self._spool.put([np.frombuffer(json.dumps(notes).encode(), "u1")]))
+            self._add_notes(table, zip(sessions, np.split(rows, starts[1:]), strict=True))
         if "utc_offset_min" in table:
             offset_min = table.numbers("utc_offset_min")[rows]
-            for one, cut in by_session(np.arange(len(table))):
-                one.zones += zone_notes(t_ms[cut], offset_min[cut], one.zones)
+            for one, (a, b) in zip(sessions, pairwise(bounds), strict=True):
+                one.zones += zone_notes(t_ms[a:b], offset_min[a:b], one.zones)
 
-    def _runs(
-        self, table: Table
-    ) -> tuple[Ints | slice, Ints, list[tuple[Session, tuple[str, str]]]]:
-        """An order that undoes any interleaving, and where in it each session starts."""
-        options = self._options
-        (person, people), (label, labels) = (
-            table.owners(),
-            table.labels("session", self._source.session),
-        )
+    def _session(self, name: _Name, first_ms: float) -> _Spooled:
+        """Return the session that rows of this name continue, or else open one."""
+        person, label, device, context = name
+        own = self._sessions.setdefault((person, label), [])
+        if not own or own[-1].session[2:4] != (device, context):
+            who = self._owner if self._overruled else person or self._owner
+            session = Session(who, label, device, context, first_ms >= CALENDAR_FROM_MS)
+            own.append(_Spooled(session, first_ms, first_ms))
+        return own[-1]
+
+    def _add_notes(self, table: Table, sessions: Iterable[tuple[_Spooled, Ints]]) -> None:
+        """Spool the notes in each session's rows."""
+        codes, cells = table.labels("notes")
+        noted = ~table.blank("notes")
+        for one, rows in sessions:
+            notes = [n for at in rows[noted[rows]] for n in notes_of(table, at, cells[codes[at]])]
+            if notes:
+                text = np.frombuffer(json.dumps(notes).encode(), "u1")
+                one.notes += self._spool.put([text], [0, len(text)])
+
+    def _runs(self, table: Table) -> tuple[Ints | slice, Ints, list[_Name]]:
+        """Return an order that undoes any interleaving, and each run's start in it and its name."""
+        person, people = table.owners()
+        label, labels = table.labels("session", self._source.session)
         for seen, texts in (self._people, people), (self._labels, labels):
             for text in texts:
                 seen.setdefault(text, len(seen))
@@ -198,31 +195,30 @@ class SpooledLog:
             self._source.fail(
                 "holds several participants. Leave out --participant and --participant-folder."
             )
-        device, devices = table.labels("device", options.device)
-        context = table.choices("context", CONTEXTS, options.context)
-        order: Ints | slice = slice(None)
-        if np.count_nonzero(_starts(person, label)) > _INTERLEAVED * len(table):
-            order = np.lexsort([label, person])
+        device, devices = table.labels("device", self._options.device)
+        context = table.choices("context", CONTEXTS, self._options.context)
+        order = np.lexsort([label, person]) if _are_interleaved(person, label) else slice(None)
         columns = [codes[order] for codes in (person, label, device, context)]
         starts = np.flatnonzero(_starts(*columns))
-        names = [self._owner if self._overruled else who or self._owner for who in people]
-        sessions = [
-            (
-                Session(names[a], labels[b], devices[c], CONTEXTS[d]),
-                (people[a], labels[b]),
-            )
-            for a, b, c, d in zip(*(codes[starts].tolist() for codes in columns), strict=True)
-        ]
-        return order, starts, sessions
+        codes = np.column_stack([column[starts] for column in columns]).tolist()
+        return (
+            order,
+            starts,
+            [(people[a], labels[b], devices[c], CONTEXTS[d]) for a, b, c, d in codes],
+        )
+
+
+def _are_interleaved(person: Codes, label: Codes) -> bool:
+    """Say whether sessions break off and go on so often that sorting is worth its cost."""
+    starts = _starts(person, label)
+    runs = person[starts].astype(np.int64) << 32 | label[starts]
+    n_sessions = np.count_nonzero(run_starts(np.sort(runs)))
+    return bool(len(runs) - n_sessions > _INTERLEAVED * len(person))
 
 
 def _starts(*columns: Codes) -> Bools:
     """The rows in which any of the columns changes, and the first."""
-    starts = np.zeros(len(columns[0]), np.bool_)
-    starts[0] = True
-    for codes in columns:
-        starts[1:] |= codes[1:] != codes[:-1]
-    return starts
+    return reduce(np.logical_or, map(run_starts, columns))
 
 
 def _refuse_step_back(table: Table, row: int, from_ms: float, to_ms: float) -> None:

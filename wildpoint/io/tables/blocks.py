@@ -15,10 +15,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from wildpoint.arrays import Ints
+from wildpoint.io.batches import read_ahead
 from wildpoint.io.tables.headers import DELIMITERS, HeaderRow, is_tuple
 from wildpoint.io.tables.sources import MAX_LINE_CHARS, Source
 
-BLOCK_BYTES = 1 << 20  # Arrow reads up to 32 blocks ahead
+BLOCK_BYTES = 1 << 19  # Arrow reads up to 32 blocks ahead
+_BLOCKS_AHEAD = 16  # that another thread parses while the last ones are checked
 _BATCH_ROWS = 1 << 16
 _BYTES_PER_EVENT = 32
 _SHORT_BYTES = 1 << 14
@@ -196,7 +198,7 @@ def _csv_blocks(
     try:
         stream = pa.input_stream(source.path, "gzip" if source.is_gzip else None)
         with pyarrow.csv.open_csv(stream, *options) as reader:
-            for n_blocks, cells in enumerate(reader):
+            for n_blocks, cells in enumerate(read_ahead(reader, _BLOCKS_AHEAD)):
                 source.check_size(max_bytes, n_blocks * block_bytes)
                 rows = np.arange(first, first + len(cells))
                 first += len(cells)

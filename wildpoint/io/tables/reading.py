@@ -18,7 +18,7 @@ from wildpoint.io.tables.sources import MAX_TABLE_BYTES, Source
 PARTICIPANT_NAMES = ("participant", "participant_id", "subject", "subject_id", "subject_nr", "id")
 _TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
 _FIRST = " first"  # no key has a space
-PART_ROWS = 1 << 18
+PART_ROWS = 1 << 17
 _PART_BYTES = 32 << 20
 
 

@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, Self
 
 from wildpoint.errors import WildpointError
@@ -15,6 +16,8 @@ from wildpoint.recordings.store.damage import Damage
 from wildpoint.recordings.store.location import store_path
 
 PathLike = str | os.PathLike[str]
+ChunkRow = tuple[int, int, int, float, float, bytes]  # session, first_seq, n, start and end, data
+EncodedNote = tuple[int, float, float, str, str]  # session, start_ms, end_ms, kind and JSON body
 
 _FIXES = {
     sqlite3.SQLITE_NOTADB: "Give --db a wildpoint database; event tables come in by `import`",
@@ -24,6 +27,7 @@ _FIXES = {
 }
 _CANNOT_WRITE = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 _SESSIONS = "SELECT id, participant, label, device, context, has_calendar FROM sessions"
+_ROWS_PER_INSERT = 160  # of six values, since older SQLite takes 999 in a statement
 _to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
@@ -129,13 +133,16 @@ class Store:
         return checkpoints.checkpoint(self._connection, self.path)
 
     def add_session(self, session: Session) -> int:
-        with self._explained():
-            cursor = self._connection.execute(
-                "INSERT INTO sessions (participant, label, device, context, has_calendar) "
-                "VALUES (?, ?, ?, ?, ?)",
-                (*session[:4], bool(session.has_calendar)),  # sqlite3 stores NumPy's as a blob
-            )
-        return cursor.lastrowid or 0
+        """Add a session with no events, and return its id."""
+        return self.add_sessions([(session, 0)])[0]
+
+    def add_sessions(self, sessions: Iterable[tuple[Session, int]]) -> list[int]:
+        """Add sessions, each with sequence numbers set aside for so many events. Return the ids."""
+        return self._insert(
+            "sessions (participant, label, device, context, has_calendar, next_seq)",
+            # sqlite3 would store NumPy's truth value as a blob.
+            ((*one[:4], int(one.has_calendar), n_events) for one, n_events in sessions),
+        )
 
     def sessions(self, participant: str | Iterable[str] | None = None) -> dict[int, Session]:
         """Return sessions by id, oldest first: everybody's, or those of some participants."""
@@ -169,8 +176,14 @@ class Store:
         """Write events under sequence numbers that the caller has made free."""
         for at in range(0, len(events), chunks.MAX_EVENTS):
             part = events[at : at + chunks.MAX_EVENTS]
-            row = (first_seq + at, len(part), part.t_ms[0], part.t_ms[-1], chunks.pack(part))
-            self.query("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?)", session_id, *row)
+            span_ms = part.t_ms[0], part.t_ms[-1]
+            self.add_chunk_rows(
+                [(session_id, first_seq + at, len(part), *span_ms, chunks.pack(part))]
+            )
+
+    def add_chunk_rows(self, rows: Iterable[ChunkRow]) -> None:
+        """Write packed chunks under sequence numbers that the caller has made free."""
+        self._insert("chunks", rows)
 
     def packed_chunks(self, session_id: int, from_seq: int = 0) -> Iterator[Any]:
         """The rows behind `chunks`: first_seq, n, start_ms, end_ms and the packed data."""
@@ -222,18 +235,20 @@ class Store:
         return (n, start_ms, end_ms) if n else (0, math.nan, math.nan)
 
     def add_notes(self, session_id: int, notes: Iterable[Note]) -> None:
-        def row(note: Note) -> tuple[object, ...]:
-            start_ms, end_ms, body = float(note[0]), float(note[1]), _to_json(note[3])
-            checksum = note_checks.checksum(start_ms, end_ms, note[2].encode(), body.encode())
-            return session_id, start_ms, end_ms, note[2], body, checksum
+        self.add_note_rows(note_row(session_id, note) for note in notes)
 
+    def add_note_rows(self, rows: Iterable[EncodedNote]) -> None:
+        """Write notes of any sessions, whose bodies are already JSON, each with its checksum."""
+        checksum = note_checks.checksum
         with self.transaction(), self._explained():
             if not (self._opened_with_checksums or note_checks.has_checksums(self._connection)):
                 self.query("ALTER TABLE notes ADD COLUMN checksum INTEGER")
-            self._connection.executemany(
-                "INSERT INTO notes (session, start_ms, end_ms, kind, body, checksum) "
-                "VALUES (?, ?, ?, ?, ?, ?)",
-                map(row, notes),
+            self._insert(
+                "notes (session, start_ms, end_ms, kind, body, checksum)",
+                (
+                    (at, start, end, kind, body, checksum(start, end, kind.encode(), body.encode()))
+                    for at, start, end, kind, body in rows
+                ),
             )
 
     def notes(
@@ -250,6 +265,18 @@ class Store:
             rows = self.query(f"{select} AND kind = ? ORDER BY id", session_id, from_ms, kind)
         return [Note(start, end, name, json.loads(body)) for start, end, name, body in rows]
 
+    def _insert(self, table: str, rows: Iterable[tuple[object, ...]]) -> list[int]:
+        """Insert rows and return their ids. Many in a statement are far faster than one in each."""
+        ids: list[int] = []
+        rows = iter(rows)
+        with self.transaction(), self._explained():
+            while batch := list(islice(rows, _ROWS_PER_INSERT)):
+                marks = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+                insert, values = f"INSERT INTO {table} VALUES {marks}", [*chain(*batch)]
+                last_id = self._connection.execute(insert, values).lastrowid or 0
+                ids += range(last_id - len(batch) + 1, last_id + 1)
+        return ids
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -262,6 +289,11 @@ class Store:
             failure = StoreError(f"{self.path}: {error}. {fix}.")
             failure.code = code
             raise failure from error
+
+
+def note_row(session_id: int, note: Note) -> EncodedNote:
+    """Encode a note as `Store.add_note_rows` takes it."""
+    return session_id, float(note.start_ms), float(note.end_ms), note.kind, _to_json(note.body)
 
 
 def _session(row: Any) -> Session:

@@ -1,0 +1,66 @@
+"""Storing many sessions at once gives what storing each alone would."""
+
+import threading
+from itertools import count, islice
+
+import numpy as np
+import pytest
+
+import wildpoint
+from wildpoint.io import new_sessions
+from wildpoint.io.batches import read_ahead
+from wildpoint.io.packing import pack_all
+from wildpoint.recordings.events import BUTTONS, Events
+from wildpoint.recordings.store.chunks import pack
+from wildpoint.recordings.store.database import Store
+from wildpoint.recordings.targets import target_note
+
+
+def test_chunks_packed_together_have_the_bytes_of_each_packed_alone():
+    rng, pieces = np.random.default_rng(0), []
+    for n in rng.choice([1, 2, 9, 300], 200):
+        values = [
+            np.round(rng.normal(0, 10.0 ** rng.integers(-1, 18), n), rng.choice([0, 1, 3, 8, 15]))
+            for _ in "txy"
+        ]
+        values[1][rng.integers(n)] += rng.choice([0, 0.25, 1 / 3])  # one odd value among others
+        kind, button = rng.integers(4, size=(2, n), dtype=np.uint8)
+        names = BUTTONS + ("back",) * rng.integers(2)
+        pieces.append(Events(*values, kind, button, rng.random(n) < 0.1, names))
+    assert pack_all(pieces) == [pack(piece) for piece in pieces]
+
+
+@pytest.mark.parametrize("batch_events", [1, 100, 1 << 16])
+def test_each_session_gets_its_own_events_and_targets(tmp_path, monkeypatch, batch_events):
+    monkeypatch.setattr(new_sessions, "_BATCH_EVENTS", batch_events)
+    boxes = [(1.5, -0.0, 1e-7, 3e20), (np.nan,) * 4, (np.nan, np.nan, 57, 1 / 3)]
+    lines = [
+        f"P{n % 2},{n},5,click,{n},0,{','.join(map(str, box))}\n"
+        for n in range(200)
+        for box in boxes
+    ]
+    header = "participant,session,t_ms,event,x,y,target_left,target_top,target_width,target_height"
+    (tmp_path / "a.csv").write_text("\n".join([header, "P0,none,0,move,0,0,,,,", "".join(lines)]))
+    wildpoint.import_events(tmp_path / "a.csv", tmp_path / "a.db")
+    with Store(tmp_path / "a.db") as store:
+        ids = {session.label: at for at, session in store.sessions().items()}
+        assert store.notes(ids.pop("none")) == []
+        assert sorted(map(int, ids)) == list(range(200))
+        for label, at in ids.items():
+            assert store.events(at).x.tolist() == [int(label)] * 3
+            assert store.notes(at) == [target_note(5, boxes[0]), target_note(5, boxes[2], nth=2)]
+        assert store.query("SELECT DISTINCT next_seq FROM sessions ORDER BY 1") == [(1,), (3,)]
+
+
+def test_reading_ahead_is_bounded_and_leaves_no_thread():
+    before, numbers = set(threading.enumerate()), count()
+    assert list(islice(read_ahead(numbers, 3), 2)) == [0, 1]
+    assert next(numbers) == 5
+    assert set(threading.enumerate()) <= before
+
+
+def test_reading_ahead_raises_an_error_in_its_turn():
+    numbers = read_ahead(map(int, "12x4"), 8)
+    assert [next(numbers), next(numbers)] == [1, 2]
+    with pytest.raises(ValueError, match="'x'"):
+        next(numbers)
