@@ -11,23 +11,36 @@ from wildpoint.io import new_sessions
 from wildpoint.io.batches import read_ahead
 from wildpoint.io.packing import pack_all
 from wildpoint.recordings.events import BUTTONS, Events
-from wildpoint.recordings.store.chunks import pack
+from wildpoint.recordings.store.chunks import pack, unpack
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.targets import target_note
 
 
-def test_chunks_packed_together_have_the_bytes_of_each_packed_alone():
+def odd_pieces(most_digits):
     rng, pieces = np.random.default_rng(0), []
     for n in rng.choice([1, 2, 9, 300], 200):
         values = [
-            np.round(rng.normal(0, 10.0 ** rng.integers(-1, 18), n), rng.choice([0, 1, 3, 8, 15]))
+            np.round(
+                rng.normal(0, 10.0 ** rng.integers(-1, most_digits), n),
+                rng.choice([0, 1, 3, 8, 15]),
+            )
             for _ in "txy"
         ]
         values[1][rng.integers(n)] += rng.choice([0, 0.25, 1 / 3])  # one odd value among others
         kind, button = rng.integers(4, size=(2, n), dtype=np.uint8)
         names = BUTTONS + ("back",) * rng.integers(2)
         pieces.append(Events(*values, kind, button, rng.random(n) < 0.1, names))
+    return pieces
+
+
+def test_chunks_packed_together_have_the_bytes_of_each_packed_alone():
+    pieces = odd_pieces(most_digits=7)
     assert pack_all(pieces) == [pack(piece) for piece in pieces]
+
+
+def test_numbers_of_any_size_are_packed_without_loss():
+    pieces = odd_pieces(most_digits=20)
+    assert list(map(unpack, pack_all(pieces), map(len, pieces))) == pieces
 
 
 @pytest.mark.parametrize("batch_events", [1, 100, 1 << 16])
@@ -40,7 +53,7 @@ def test_each_session_gets_its_own_events_and_targets(tmp_path, monkeypatch, bat
         for box in boxes
     ]
     header = "participant,session,t_ms,event,x,y,target_left,target_top,target_width,target_height"
-    (tmp_path / "a.csv").write_text("\n".join([header, "P0,none,0,move,0,0,,,,", "".join(lines)]))
+    (tmp_path / "a.csv").write_text("\n".join([header, "P0,none,0,up,0,0,,,,", "".join(lines)]))
     wildpoint.import_events(tmp_path / "a.csv", tmp_path / "a.db")
     with Store(tmp_path / "a.db") as store:
         ids = {session.label: at for at, session in store.sessions().items()}

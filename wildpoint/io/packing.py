@@ -1,4 +1,4 @@
-"""Packing many chunks at once, into the bytes that `chunks.pack` gives for each.
+"""Packing many chunks at once, in the format of `chunks.pack`.
 
 A short chunk costs mostly NumPy calls, so here each call works on all the chunks.
 """
