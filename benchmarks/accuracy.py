@@ -9,14 +9,17 @@ import pandas as pd
 from benchmarks.disturb import retimed, stalled, trembling
 from benchmarks.harness import Bench, classified, median_ratio, run_parts
 from benchmarks.validity import with_truth
-from wildpoint.analysis.extract.extraction import Extract
+from wildpoint.analysis.extract.extraction import Extract, extract
 from wildpoint.analysis.measures.table import measures_of
-from wildpoint.analysis.training.evaluation import EVALUATED, evaluation_of
-from wildpoint.analysis.training.models import TrainingSettings, train_model
+from wildpoint.analysis.training.evaluation import EVALUATED, evaluate
+from wildpoint.analysis.training.models import trained_model
 from wildpoint.analysis.training.screening import screen
+from wildpoint.analysis.training.settings import TrainingSettings
+from wildpoint.classifier.inputs import inputs_of
 from wildpoint.classifier.model import Model, load_model
 from wildpoint.classifier.personal import PERSON
 from wildpoint.classifier.training import usable
+from wildpoint.io.scope import Scope
 from wildpoint.simulation.people import (
     FIRST_MORNING_MS,
     HOUR_MS,
@@ -47,8 +50,10 @@ def mean_per_id(movements: pd.DataFrame) -> pd.Series:
 
 
 def paired_study(run: Bench) -> None:
-    movements = with_truth(run, run.extract(run.recordings("spliced")).movements)
-    table, people = evaluation_of(movements, [*EVALUATED, "relative_no_target"], TrainingSettings())
+    db, approaches = run.store(run.recordings("spliced")), [*EVALUATED, "relative_no_target"]
+    movements = with_truth(run, extract(db).movements)
+    table = evaluate(db, approaches=approaches)
+    people = evaluate(db, approaches=approaches, per_person=True)
     print(table.set_index("approach").T.round(3).to_string())
     errors = table.set_index("approach")["mt_per_id_error"]
     ours = table.set_index("approach").loc["relative"]
@@ -114,19 +119,18 @@ def real_use(run: Bench) -> None:
 
 
 def recall(own: pd.DataFrame, model: Model, approach: str) -> float:
-    verdicts = model.classify(TrainingSettings().inputs(own, [approach]), [approach])
+    verdicts = model.classify(inputs_of(own, model.inputs([approach]), paired=True), [approach])
     return verdicts["deliberate"][usable(own) & (own["context"] == "task")].mean()
 
 
 def atypical_people(run: Bench) -> None:
     """Each changed person meets a model of the other, unchanged people."""
     spliced = run.recordings("spliced")
-    plain = run.extract(spliced).movements
+    db, names = run.store(spliced), {one.session.participant for one in spliced}
+    others = {name: Scope(db, participant=names - {name}) for name in names}
     models = {
-        name: train_model(
-            plain[plain["participant"] != name], ["relative", "1"], TrainingSettings()
-        )
-        for name in plain["participant"].unique()
+        name: trained_model(scope, ["relative", "1"], TrainingSettings())
+        for name, scope in others.items()
     }
     for figure, change in {
         "twice as slow": lambda r: retimed(r, 2),

@@ -9,9 +9,9 @@ import wildpoint
 from benchmarks.harness import Bench, cpu_s
 from benchmarks.scale import cost_of
 from tests.features.reference import reference_features
-from wildpoint.analysis.training.models import TrainingSettings
 from wildpoint.analysis.training.selection import Search
 from wildpoint.classifier.approaches import APPROACHES
+from wildpoint.classifier.inputs import inputs_of
 from wildpoint.classifier.logistic import logistic
 from wildpoint.classifier.training import usable
 from wildpoint.recordings.segmentation import KEPT, segment
@@ -72,10 +72,8 @@ def evaluation(run: Bench) -> None:
 
     movements = run.extract(run.recordings("spliced")).movements
     kept = usable(movements)
-    examples, inputs = (
-        movements[kept],
-        TrainingSettings(select_features=True).inputs(movements, ["2"])[kept],
-    )
+    examples = movements[kept]
+    inputs = inputs_of(movements, APPROACHES["2"].candidates, paired=True)[kept]
     search = Search("2", examples, inputs)
     usual = frozenset(map(search.names.index, APPROACHES["2"].inputs))
     neighbours = [usual ^ {at} for at in range(len(search.names))]

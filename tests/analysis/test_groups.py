@@ -12,7 +12,8 @@ from wildpoint.analysis.extract import extraction
 from wildpoint.analysis.judging import Analysis
 from wildpoint.analysis.measures.sharing import shareable_groups
 from wildpoint.analysis.tasks import recorded_trials, trials
-from wildpoint.analysis.training import settings, thinning
+from wildpoint.analysis.training import examples, settings, thinning
+from wildpoint.io.scope import Scope
 from wildpoint.io.writing import write_table
 from wildpoint.recordings.store import chunks
 from wildpoint.recordings.store.database import Store
@@ -35,19 +36,28 @@ def assert_same(table, expected):
 )
 def test_thinned_results_do_not_depend_on_the_groups(study, tmp_path, monkeypatch, call):
     monkeypatch.setattr(thinning, "PERSON_ROWS", 120)
-    monkeypatch.setattr(settings, "FIT_ROWS", 300)
+    monkeypatch.setattr(examples, "FIT_ROWS", 300)
     monkeypatch.setattr(recorded_trials, "FIT_TRIALS", 200)
     whole = call(study.db, tmp_path / "model.json")
     monkeypatch.setattr(extraction, "GROUP_MOVEMENTS", 500)
     assert_same(call(study.db, tmp_path / "model.json"), whole)
 
 
-def test_a_sampled_movement_keeps_the_inputs_of_its_whole_history(study, monkeypatch):
-    whole = settings.TrainingSettings().examples(study.movements, ["2", "relative"])
-    monkeypatch.setattr(thinning, "PERSON_ROWS", 100)
-    sampled = settings.TrainingSettings().examples(study.movements, ["2", "relative"])
+def test_a_sampled_movement_keeps_the_inputs_of_its_whole_history(study):
+    names = settings.TrainingSettings().input_names(["2", "relative"])
+    with (scope := Scope(study.db)).open() as store:
+        reader = examples.ExampleReader(scope, store, names)
+        whole, sampled = (reader.examples(study.movements, most) for most in (5000, 100))
     assert sampled.rows.groupby(["participant", "context"]).size().between(99, 100).all()
     pd.testing.assert_frame_equal(sampled.inputs, whole.inputs.loc[sampled.inputs.index])
+
+
+def test_people_are_scored_however_little_of_them_a_fit_takes(study, monkeypatch):
+    whole = wildpoint.evaluate(study.db, approaches=3, per_person=True)
+    monkeypatch.setattr(examples, "FIT_ROWS", 60)
+    thin = wildpoint.evaluate(study.db, approaches=3, per_person=True)
+    counts = ["participant", "n_task", "n_natural"]
+    pd.testing.assert_frame_equal(thin[counts], whole[counts])
 
 
 def test_chosen_workers_get_even_a_short_evaluation(study, monkeypatch):

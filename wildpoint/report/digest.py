@@ -12,8 +12,7 @@ from wildpoint.analysis.judging import Group
 from wildpoint.analysis.measures import quality
 from wildpoint.analysis.measures.strata import SINCE
 from wildpoint.analysis.measures.valid_days import is_everyday, is_valid
-from wildpoint.analysis.training import settings
-from wildpoint.analysis.training.selection import paired_people
+from wildpoint.analysis.training.examples import CLEANED_BY, paired_participants
 from wildpoint.analysis.training.thinning import evenly_spaced
 from wildpoint.classifier.approaches import APPROACHES
 from wildpoint.classifier.personal import PERSON
@@ -32,7 +31,7 @@ class Digest:
 
     def __init__(self, cohort: Cohort, setups: pd.DataFrame, n_sampled: int) -> None:
         self._cohort, self._setups, self._n_sampled = cohort, setups, n_sampled
-        self.features = columns_for_summaries() | settings.CLEANED_BY
+        self.features = columns_for_summaries() | CLEANED_BY
         self.changes: list[pd.DataFrame] = []
         self.quality: list[pd.DataFrame] = []
         self.tallies: list[pd.DataFrame] = []
@@ -50,7 +49,7 @@ class Digest:
         self.discards.update({str(reason): n for reason, n in reasons.items()})
         if (movements["context"] == "task").any():
             kept = movements.loc[usable(movements), [*PERSON, "context", "id_bits"]]
-            self.paired.update(kept["participant"][paired_people(kept) >= 0].unique())
+            self.paired.update(paired_participants(kept))
 
         target_free = [name for name in analysis.approaches if not APPROACHES[name].needs_target]
         local = local_time(movements, analysis.timezone)

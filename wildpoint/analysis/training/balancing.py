@@ -18,8 +18,6 @@ def logger_groups(movements: pd.DataFrame) -> Ints:
 
     The task page and the extension record alike, so they share their browser's number.
     """
-    if "browser" not in movements:  # a table of the user's own
-        return np.zeros(len(movements), np.int64)
     browser = movements["browser"].to_numpy(np.int64)
     return np.where((browser > 0) & movements["coarse"], _DEGRADED, browser)
 

@@ -1,12 +1,14 @@
-"""Leave-one-participant-out evaluation (Gajos 2012, "Evaluation Procedure" and Table 2)."""
+"""Evaluation on held-out participants (Gajos 2012, "Evaluation Procedure" and Table 2)."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from wildpoint.analysis.extract.extraction import extracts
+from wildpoint.analysis.training import thinning
 from wildpoint.analysis.training.comparison import (
     AimedMovements,
     agreement,
@@ -15,23 +17,15 @@ from wildpoint.analysis.training.comparison import (
     split_half_reliability,
     summarise,
 )
-from wildpoint.analysis.training.selection import RESTARTS, paired_people
-from wildpoint.analysis.training.settings import (
-    Examples,
-    Fitted,
-    Job,
-    TrainingSettings,
-    fitted,
-    required,
-)
-from wildpoint.arrays import Bools
+from wildpoint.analysis.training.examples import ExampleReader, paired_people
+from wildpoint.analysis.training.selection import MAX_FOLDS, RESTARTS
+from wildpoint.analysis.training.settings import Fitted, Job, TrainingSettings, fit_jobs
+from wildpoint.arrays import Bools, Columns
 from wildpoint.classifier.approaches import chain
 from wildpoint.classifier.model import THRESHOLD
 from wildpoint.classifier.personal import MIN_HISTORY, PERSON, WITH_TARGET
 from wildpoint.classifier.training import TooLittleData
-from wildpoint.features.threads import one_blas_thread
 from wildpoint.io.scope import Data, Day, Participants, Scope
-from wildpoint.progress import track
 from wildpoint.recordings.store.database import Store
 
 if TYPE_CHECKING:
@@ -42,6 +36,7 @@ UNFILTERED = "unfiltered"
 BASELINE = "quickest_quarter"  # no classifier: keeps the lowest quarter of the standard times
 
 _STANDARD = WITH_TARGET.standard
+_IN_HALF = " in its half"
 _RANGED = (
     "standard_mt_error",
     "mt_per_id_error",
@@ -50,15 +45,6 @@ _RANGED = (
     "recall",
     "deliberate_fraction",
 )
-
-
-class _Group(NamedTuple):
-    """What an evaluation keeps of some whole participants."""
-
-    examples: Examples
-    is_scored: Bools  # for each example
-    half: pd.Series  # 0 or 1, for each natural one that is scored
-    half_inputs: pd.DataFrame
 
 
 def evaluate(
@@ -78,7 +64,8 @@ def evaluate(
 ) -> pd.DataFrame:
     """Test how well each approach recovers people's task performance from their natural movements.
 
-    Each participant is judged by a classifier that was trained on the others.
+    Each participant is judged by a classifier that was trained on the others. More than 20
+    participants are held out in 20 groups.
 
     Parameters
     ----------
@@ -121,80 +108,29 @@ def evaluation_in(
     approaches: Sequence[str],
     settings: TrainingSettings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return `evaluation_of` these participants of the scope's open store."""
-    groups = []
-    for found in extracts(store, participants, settings.features(approaches)):
-        groups.append(_group_of(found.movements, approaches, settings, scope))
-        del found  # before the next group is read
-    return _evaluation(groups, approaches, settings)
+    """Return the table by approach, and that by approach and person, from the scope's open store.
 
-
-def evaluation_of(
-    movements: pd.DataFrame, approaches: Sequence[str], settings: TrainingSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table by approach, and the table by approach and person."""
-    return _evaluation([_group_of(movements, approaches, settings, None)], approaches, settings)
-
-
-def _group_of(
-    movements: pd.DataFrame,
-    approaches: Sequence[str],
-    settings: TrainingSettings,
-    scope: Scope | None,
-) -> _Group:
-    examples = settings.examples(movements, approaches, scope)
-    is_scored = paired_people(examples.rows) >= 0
-    scored = examples.rows[is_scored]
-    # Each half is normalised and paced by itself, or the halves would agree by construction.
-    compared = movements["participant"].isin(scored["participant"].unique())
-    natural = movements[compared & (movements["context"] == "natural")]
-    half = natural.groupby(PERSON).cumcount() % 2
-    halved = natural.assign(
-        device=natural["device"] + pd.Index([", odd", ", even"]).take(half.to_numpy())
-    )
-    half_inputs = settings.inputs(halved, approaches, scope)
-    return _Group(
-        examples, is_scored, half.reindex(scored.index), half_inputs.reindex(scored.index)
-    )
-
-
-@one_blas_thread()
-def _evaluation(
-    groups: Sequence[_Group], approaches: Sequence[str], settings: TrainingSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    scored = pd.concat(map(_scored, groups), ignore_index=True)
+    The movements are read once to train and again to be judged, so that few are held at a time.
+    """
+    reader = ExampleReader(scope, store, [_STANDARD, *settings.input_names(approaches)])
+    classifiers = _trained_without_each(reader, participants, approaches, settings)
+    groups = reader.each_group(list(classifiers), partial(_judged, reader, classifiers))
+    scored = pd.concat(groups, ignore_index=True)
     scored["person"] = scored.groupby(PERSON).ngroup()
-    participants = scored["participant"].unique().tolist()
-    if len(participants) < 2:
-        raise TooLittleData(
-            f"an evaluation needs two people with {MIN_HISTORY} task and {MIN_HISTORY} natural "
-            "movements that have a target size, on one device. Record or import more"
-        )
-    jobs = [Job(approaches, held_out=name) for name in participants]
-    results = fitted([group.examples for group in groups], settings, jobs)
-    folds = {
-        participant: {name: required(result) for name, result in fold.items()}
-        for participant, fold in zip(
-            participants, track(results, "Evaluating", len(jobs)), strict=True
-        )
-    }
-    judged = np.concatenate([_held_out(group, folds, approaches) for group in groups], axis=2)
-    everything = np.ones(len(scored), np.bool_)
-    quickest = quickest_quarter(scored, ["person"]), quickest_quarter(scored, ["person", "half"])
-    verdicts, in_half = (
-        {UNFILTERED: everything, BASELINE: plain, **dict(zip(approaches, own, strict=True))}
-        for plain, own in zip(quickest, judged, strict=True)
-    )
-    is_natural = (scored["context"] == "natural").to_numpy()
+    scored[UNFILTERED] = scored[UNFILTERED + _IN_HALF] = True
+    scored[BASELINE] = quickest_quarter(scored, ["person"])
+    scored[BASELINE + _IN_HALF] = quickest_quarter(scored, ["person", "half"])
+    is_natural = scored["context"] == "natural"
     rows, tables = [], []
-    for name, deliberate in verdicts.items():
-        people, overall = _compare(scored, deliberate, in_half[name], settings.seed)
+    for name in (UNFILTERED, BASELINE, *approaches):
+        people, overall = _compare(scored, name, settings.seed)
         if name == UNFILTERED:
             people["recall"] = np.nan
         elif name != BASELINE and settings.select_features:
-            people["inputs"] = [" ".join(folds[p][name].inputs) for p in people["participant"]]
+            chosen = (classifiers[who][name].inputs for who in people["participant"])
+            people["inputs"] = list(map(" ".join, chosen))
         agrees = {
-            f"agreement_with_{other}": (deliberate == verdicts[other])[is_natural].mean()
+            f"agreement_with_{other}": (scored[name] == scored[other])[is_natural].mean()
             for other in approaches
         }
         rows.append({"approach": name, **_over_people(people), **overall, **agrees})
@@ -202,9 +138,46 @@ def _evaluation(
     return pd.DataFrame(rows), pd.concat(tables, ignore_index=True)
 
 
-def _scored(group: _Group) -> pd.DataFrame:
-    rows, inputs = group.examples.only(group.is_scored)
-    return rows.assign(half=group.half, **{_STANDARD: inputs[_STANDARD]})
+def _trained_without_each(
+    reader: ExampleReader,
+    participants: Sequence[str] | None,
+    approaches: Sequence[str],
+    settings: TrainingSettings,
+) -> dict[str, dict[str, Fitted]]:
+    """Return, for each participant who can be scored, classifiers that never saw them."""
+    examples, paired = reader.for_training(participants)
+    if len(paired) < 2:
+        raise TooLittleData(
+            f"an evaluation needs two people with {MIN_HISTORY} task and {MIN_HISTORY} natural "
+            "movements that have a target size, on one device. Record or import more"
+        )
+    jobs = [Job(approaches, paired[at::MAX_FOLDS]) for at in range(min(len(paired), MAX_FOLDS))]
+    folds = fit_jobs(examples, settings, jobs, "Evaluating")
+    return {who: fold for job, fold in zip(jobs, folds, strict=True) for who in job.held_out}
+
+
+def _judged(
+    reader: ExampleReader, classifiers: dict[str, dict[str, Fitted]], movements: pd.DataFrame
+) -> pd.DataFrame:
+    """Return a group's movements that are scored, each with its verdicts and its `half`.
+
+    A column named for an approach has its verdict from the person's whole history. One that ends in
+    `_IN_HALF` has that from the odd or the even natural movements alone.
+    """
+    examples = reader.examples(movements, thinning.PERSON_ROWS)
+    rows, inputs = examples.only(paired_people(examples.rows) >= 0)
+    # Each half is normalised and paced by itself, or the halves would agree by construction.
+    natural = movements[movements["context"] == "natural"]
+    half = natural.groupby(PERSON).cumcount() % 2
+    halves = natural["device"] + pd.Index([", odd", ", even"]).take(half.to_numpy())
+    half_inputs = reader.inputs(natural.assign(device=halves)).reindex(rows.index)
+    verdicts: Columns = defaultdict(lambda: np.zeros(len(rows), np.bool_))
+    for who, places in rows.groupby("participant").indices.items():
+        for suffix, table in (("", inputs), (_IN_HALF, half_inputs)):
+            own = {str(name): values.to_numpy()[places] for name, values in table.items()}
+            for name, classifier in classifiers[str(who)].items():
+                verdicts[name + suffix][places] = classifier.p_deliberate(own) > THRESHOLD
+    return rows.assign(half=half, **{_STANDARD: inputs[_STANDARD]}, **verdicts)
 
 
 def quickest_quarter(movements: pd.DataFrame, keys: list[str], time: str = _STANDARD) -> Bools:
@@ -217,27 +190,11 @@ def quickest_quarter(movements: pd.DataFrame, keys: list[str], time: str = _STAN
     return (movements[time] <= groups.transform("quantile", 0.25)).to_numpy(np.bool_)
 
 
-def _held_out(
-    group: _Group, folds: dict[str, dict[str, Fitted]], approaches: Sequence[str]
-) -> Bools:
-    """Judge each person by the fold that left them out.
-
-    The axes are whole history or half, then approach, then scored movement.
-    """
-    scored = group.examples.only(group.is_scored)
-    deliberate = np.empty((2, len(approaches), len(scored.rows)), np.bool_)
-    for participant, rows in scored.rows.groupby("participant").indices.items():
-        fold = folds[str(participant)]
-        for verdicts, inputs in zip(deliberate, (scored.inputs, group.half_inputs), strict=True):
-            own = inputs.take(np.asarray(rows))
-            verdicts[:, rows] = [fold[name].p_deliberate(own) > THRESHOLD for name in approaches]
-    return deliberate
-
-
 def _compare(
-    scored: pd.DataFrame, deliberate: Bools, deliberate_in_half: Bools, seed: int
+    scored: pd.DataFrame, approach: str, seed: int
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """A row per person, and the figures that only exist across people."""
+    """Return an approach's row for each person, and the figures that only exist across people."""
+    deliberate, in_half = scored[approach].to_numpy(), scored[approach + _IN_HALF].to_numpy()
     person = scored["person"].to_numpy()
     sample = AimedMovements(
         scored["id_bits"].to_numpy(), scored["mt_ms"].to_numpy(), person, person.max() + 1
@@ -272,12 +229,8 @@ def _compare(
             deliberate_fraction=n_deliberate / n_natural,
         )
     )
-    odd, even = (
-        summarise(
-            sample.only(deliberate_in_half & (scored["half"] == half).to_numpy())
-        ).mt_per_id_ms
-        for half in (0, 1)
-    )
+    halves = (sample.only(in_half & (scored["half"] == half).to_numpy()) for half in (0, 1))
+    odd, even = (summarise(half).mt_per_id_ms for half in halves)
     return people, {
         **pairwise_test_rates(natural.values(), task.values(), np.random.default_rng(seed)),
         **agreement(found.mt_per_id_ms, expected.mt_per_id_ms),

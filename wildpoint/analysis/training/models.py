@@ -1,22 +1,20 @@
 """Training a model on a store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from wildpoint.analysis.extract.extraction import extracts
+from wildpoint.analysis.training.examples import ExampleReader
 from wildpoint.analysis.training.selection import RESTARTS
-from wildpoint.analysis.training.settings import Examples, Job, TrainingSettings, fitted, required
+from wildpoint.analysis.training.settings import Job, TrainingSettings, fit_jobs
 from wildpoint.classifier.approaches import DEFAULT_APPROACH, chain
-from wildpoint.classifier.custom import CustomClassifier
 from wildpoint.classifier.model import Classifier, Model, save_model
 from wildpoint.classifier.training import TooLittleData
 from wildpoint.errors import WildpointError
 from wildpoint.io.scope import Data, Day, Participants, Scope
-from wildpoint.progress import track
 from wildpoint.recordings.store.database import PathLike
 
 if TYPE_CHECKING:
@@ -61,50 +59,32 @@ def train(
     if Path(out).suffix.lower() != ".json":  # so that a slip cannot replace a table of data
         raise WildpointError(f"{out}: a model is JSON. End the name in .json.")
     settings = TrainingSettings(select_features, restarts, c_estimator, seed)
-    model = _trained_on(
-        Scope(db, participant=participant, start=start, end=end, timezone=timezone),
-        approach,
-        settings,
-    )
+    scope = Scope(db, participant=participant, start=start, end=end, timezone=timezone)
+    model = trained_model(scope, chain(approach), settings)
     save_model(model, out)
     return model.table()
 
 
 def model_with(estimator: "BaseEstimator", scope: Scope, approach: str | int) -> Model:
     """Train a model whose classifiers are copies of a scikit-learn estimator."""
-    model = _trained_on(scope, approach, TrainingSettings(estimator=estimator))
+    model = trained_model(scope, chain(approach), TrainingSettings(estimator=estimator))
     return replace(model, source=type(estimator).__name__)
 
 
-def _trained_on(scope: Scope, approach: str | int, settings: TrainingSettings) -> Model:
-    approaches, groups = chain(approach), []
+def trained_model(scope: Scope, approaches: Sequence[str], settings: TrainingSettings) -> Model:
+    """Train a classifier for the first approach, and for each other one that has enough data."""
     with scope.open() as store:
-        for found in extracts(store, scope.participants, settings.features(approaches)):
-            groups.append(settings.examples(found.movements, approaches, scope))
-            del found  # before the next group is read
+        reader = ExampleReader(scope, store, settings.input_names(approaches))
+        examples, _ = reader.for_training(scope.participants)
+    model = Model(approaches[0], {})
+    jobs = [Job([name], is_optional=name != model.approach) for name in approaches]
     try:
-        return _trained(groups, approaches, settings)
+        results = fit_jobs(examples, settings, jobs, "Training")
     except TooLittleData as error:
         raise TooLittleData(f"{store.path}: {error}.") from error
-
-
-def train_model(
-    movements: pd.DataFrame, approaches: Iterable[str], settings: TrainingSettings
-) -> Model:
-    """Train on movements in memory. Approaches after the first are left out if data is lacking."""
-    names = list(approaches)
-    return _trained([settings.examples(movements, names)], names, settings)
-
-
-def _trained(
-    groups: Sequence[Examples], approaches: Sequence[str], settings: TrainingSettings
-) -> Model:
-    model = Model(approaches[0], {})
-    jobs = fitted(groups, settings, [Job([name]) for name in approaches])
-    for name, job in zip(approaches, track(jobs, "Training", len(approaches)), strict=True):
-        result = required(job[name]) if name == model.approach else job[name]
-        if isinstance(result, Classifier):
-            model.classifiers[name] = result
-        elif isinstance(result, CustomClassifier):
-            model.custom[name] = result
+    for name, classifier in (pair for result in results for pair in result.items()):
+        if isinstance(classifier, Classifier):
+            model.classifiers[name] = classifier
+        else:
+            model.custom[name] = classifier
     return model

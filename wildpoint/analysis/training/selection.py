@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from wildpoint.analysis.training.comparison import AimedMovements, errors, summarise
-from wildpoint.arrays import Bools, Floats, Ints
+from wildpoint.analysis.training.examples import paired_people
+from wildpoint.arrays import Bools, Floats
 from wildpoint.classifier.approaches import APPROACHES, SHARE_WEIGHT
 from wildpoint.classifier.logistic import (
     design_of,
@@ -17,29 +18,14 @@ from wildpoint.classifier.logistic import (
     person_folds,
     refit_weighted,
 )
-from wildpoint.classifier.personal import MIN_HISTORY, PERSON
-from wildpoint.classifier.training import (
-    REFITS,
-    TooLittleData,
-    complete_rows,
-    prior_shift,
-)
+from wildpoint.classifier.personal import MIN_HISTORY
+from wildpoint.classifier.training import REFITS, TooLittleData, complete_rows, prior_shift
 
 RESTARTS = 3
+MAX_FOLDS = 20  # up to this many people, each is held out alone
 Subset = frozenset[int]
 
-_MAX_FOLDS = 20  # up to this many people, each is held out alone
 _UNMEASURED_ERROR = 1.0  # or keeping nothing of a difficult person would pay
-
-
-def paired_people(examples: pd.DataFrame) -> Ints:
-    """A number for each person with enough targets in both contexts to compare; -1 otherwise."""
-    counts = pd.get_dummies(examples["context"]).reindex(columns=["natural", "task"], fill_value=0)
-    targeted = examples["id_bits"].notna()
-    keys = [examples[key] for key in PERSON]
-    enough = counts.mul(targeted, axis=0).groupby(keys).transform("sum").min(axis=1) >= MIN_HISTORY
-    people = examples[enough & targeted].groupby(PERSON).ngroup()
-    return np.asarray(people.reindex(examples.index, fill_value=-1), np.int64)
 
 
 class Search:
@@ -51,7 +37,7 @@ class Search:
         examples, inputs = examples[complete], inputs[complete]
         self.labelled = (examples["context"] == "task").to_numpy()
         self.folds = person_folds(
-            pd.factorize(examples["participant"], sort=True)[0], self.labelled, _MAX_FOLDS
+            pd.factorize(examples["participant"], sort=True)[0], self.labelled, MAX_FOLDS
         )
         people = paired_people(examples)
         if self.folds[0] < 0 or people.max() < 1:

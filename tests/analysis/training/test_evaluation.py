@@ -5,10 +5,9 @@ from pytest import approx
 from scipy import stats
 
 import wildpoint
+from benchmarks.disturb import retimed
 from tests.builders import stored
-from wildpoint.analysis.training import comparison
-from wildpoint.analysis.training.evaluation import evaluation_of
-from wildpoint.analysis.training.settings import TrainingSettings
+from wildpoint.analysis.training import comparison, evaluation
 from wildpoint.classifier.training import usable
 
 
@@ -49,17 +48,24 @@ def test_a_persons_row_compares_their_natural_and_cleaned_task_movements(study):
 
 
 @pytest.mark.parametrize(
-    ("approaches", "recipe"),
-    [(["2", "relative"], TrainingSettings()), (["3"], TrainingSettings(True, restarts=0))],
+    ("options", "n_folds"),
+    [
+        ({"approaches": ["2", "relative"]}, 20),
+        ({"approaches": ["2", "relative"]}, 4),
+        ({"approaches": "3", "select_features": True, "restarts": 0}, 20),
+    ],
 )
-def test_a_persons_task_data_never_reaches_their_own_verdicts(study, approaches, recipe):
-    spoiled = study.movements.copy()
-    rows = (spoiled["participant"] == "p0") & (spoiled["context"] == "task")
-    spoiled.loc[rows, [name for name in spoiled if name.startswith("mt_")]] *= 2
+def test_a_persons_task_data_never_reaches_their_own_verdicts(
+    study, tmp_path, monkeypatch, options, n_folds
+):
+    monkeypatch.setattr(evaluation, "MAX_FOLDS", n_folds)
+    task_of_p0, *others = study.recordings
+    spoiled = stored(tmp_path / "a.db", retimed(task_of_p0, 2), *others)
     before, after = (
-        evaluation_of(movements, approaches, recipe)[1].query("approach != 'unfiltered'")
-        for movements in (study.movements, spoiled)
+        wildpoint.evaluate(db, per_person=True, **options).query("approach != 'unfiltered'")
+        for db in (study.db, spoiled)
     )
+    assert before["participant"].nunique() == 6
     own = before["participant"] == "p0"
     assert before["mt_per_id_ms"][own].tolist() == after["mt_per_id_ms"][own].tolist()
     assert before["mt_per_id_ms"][~own].tolist() != after["mt_per_id_ms"][~own].tolist()

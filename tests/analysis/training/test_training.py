@@ -7,13 +7,15 @@ from pytest import approx
 
 import wildpoint
 from tests.builders import stored
-from wildpoint.analysis.training.models import train_model
+from wildpoint.analysis.training.models import trained_model
 from wildpoint.analysis.training.selection import Search, select_inputs
 from wildpoint.analysis.training.settings import TrainingSettings
 from wildpoint.classifier.approaches import APPROACHES
+from wildpoint.classifier.inputs import inputs_of
 from wildpoint.classifier.model import SHIPPED, load_model
 from wildpoint.classifier.training import usable
 from wildpoint.features.threads import one_blas_thread
+from wildpoint.io.scope import Scope
 
 
 @pytest.mark.parametrize(("approach", "fallbacks"), [("2", "134"), ("3", "")])
@@ -41,9 +43,8 @@ def test_the_model_file_gives_the_estimators_probabilities(study):
     estimator = wildpoint.ElkanNotoClassifier("e2").fit(
         inputs, examples["context"] == "task", examples["participant"]
     )
-    classifier = train_model(
-        study.movements, ["3"], TrainingSettings(c_estimator="e2")
-    ).classifiers["3"]
+    model = trained_model(Scope(study.db), ["3"], TrainingSettings(c_estimator="e2"))
+    classifier = model.classifiers["3"]
     assert classifier.p_deliberate(inputs) == approx(estimator.predict_proba(inputs)[:, 1])
 
 
@@ -113,15 +114,15 @@ def test_a_bad_model_file_gets_one_line(cli, study, tmp_path, content, cause):
     assert "model.json" in err and cause in err
 
 
+def candidates(study, approach):
+    kept, names = usable(study.movements), TrainingSettings(True).input_names([approach])
+    return study.movements[kept], inputs_of(study.movements, names, paired=True)[kept]
+
+
 @pytest.mark.parametrize("approach", ["3", "relative"])
 @one_blas_thread()
 def test_the_search_ends_where_no_single_step_helps(study, approach):
-    kept = usable(study.movements)
-    examples, inputs = (
-        study.movements[kept],
-        TrainingSettings(True).inputs(study.movements, [approach])[kept],
-    )
-    search = Search(approach, examples, inputs)
+    search = Search(approach, *candidates(study, approach))
     start = frozenset([search.names.index("jerk_max_peak_rel")])
     found = search.descend(start)
     assert search.score(found) < search.score(start) / 2
@@ -131,10 +132,5 @@ def test_the_search_ends_where_no_single_step_helps(study, approach):
 
 @one_blas_thread()
 def test_the_search_is_seeded(study):
-    kept = usable(study.movements)
-    arguments = (
-        "3",
-        study.movements[kept],
-        TrainingSettings(True).inputs(study.movements, ["3"])[kept],
-    )
+    arguments = "3", *candidates(study, "3")
     assert select_inputs(*arguments, 2, seed=1) == select_inputs(*arguments, 2, seed=1)
