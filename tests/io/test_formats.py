@@ -252,6 +252,8 @@ def test_other_encodings_are_named(load, encoding):
         ("2024-03-15T08:00:00.250-05:30", "Asia/Tokyo"),
         ("15.03.2024 14:30:00,25", "Europe/Berlin"),
         ("3/15/2024 1:30:00.25 PM", "UTC"),
+        ("3/15/2024, 1:30:00.25\u202fpm GMT", None),
+        ("15-03-2024 14:30:00.2500001 +01", None),
     ],
 )
 def test_dates(load, cell, timezone):
@@ -285,6 +287,10 @@ def moves(step, step_px=30, start=0):
     [
         ("t_ms,event,x,y\n01/02/2024 08:00,move,1,2\n", "day or the month first"),
         ("t_ms,event,x,y\n2024-02-30 08:00,move,1,2\n", "no real date"),
+        ("t_ms,event,x,y\n2024-03-15 08:00 GMT+1,move,1,2\n", "no real date"),
+        ("t_ms,event,x,y\n2024-03-15 08:00,move,1,2\nnow,move,1,2\n", "line 3: .*no real date"),
+        ("t_ms,event,x,y\n15/03/24 08:00,move,1,2\n", "Write dates as 2024-03-15"),
+        ("t_ms,event,x,y\n9999-03-15 08:00,move,1,2\n", "outside the years"),
         ("t_ms,event,x,y\n2024-10-27 02:30,move,1,2\n", "show twice"),
         (moves(lambda n: n / 8), "looks like seconds"),
         (moves(lambda n: n // 20, start=1700000000), "looks like seconds"),

@@ -77,3 +77,14 @@ def test_reading_ahead_raises_an_error_in_its_turn():
     assert [next(numbers), next(numbers)] == [1, 2]
     with pytest.raises(ValueError, match="'x'"):
         next(numbers)
+
+
+def test_a_file_without_sessions_does_not_hide_those_of_the_file_before(tmp_path):
+    log = "participant,t_ms,event,x,y\np,0,move,1,2\np,8,click,3,4\n"
+    (tmp_path / "people.csv").write_text("participant,group\nghost,control\n")
+    wildpoint.import_events(db=tmp_path / "old.db", participants=tmp_path / "people.csv")
+    wildpoint.export_events(tmp_path / "logs" / "2.csv", tmp_path / "old.db")
+    for name in "1.csv", "3.csv":
+        (tmp_path / "logs" / name).write_text(log)
+    report = wildpoint.import_events(tmp_path / "logs", tmp_path / "a.db")
+    assert report["n_new_events"].tolist() == [2, 0, 0]

@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from wildpoint.arrays import offsets
+from wildpoint.io.batches import batched
 from wildpoint.io.options import BOX_COLUMNS
 from wildpoint.io.scope import Data, Day, Participants, Scope
 from wildpoint.io.streams import regrouped
 from wildpoint.io.study_tables import STUDY_NOTES, as_notes
+from wildpoint.io.tables.arrow import text_column
 from wildpoint.io.writing import as_arrow, write_table
 from wildpoint.progress import track
 from wildpoint.recordings.events import KINDS, Events, Note, Recording, Session
@@ -87,21 +90,15 @@ def _tables(scope: Scope, store: Store) -> Iterator[pa.Table]:
     unplaced = as_notes(store)
     if scope.participants:
         unplaced = {who: own for who, own in unplaced.items() if who in scope.participants}
-    group: list[Recording] = []
-    n_rows = 0
-    for piece in _pieces(scope, store, unplaced):
-        # Times with and without a calendar are best written with different decimals.
-        if group and (
-            n_rows >= MAX_EVENTS or piece.session.has_calendar != group[0].session.has_calendar
-        ):
-            yield _table(group)
-            group, n_rows = [], 0
-        group.append(piece)
-        n_rows += len(piece.events)
-    last = _table(group or [Recording(Session("", ""), Events.from_rows([]), [])])
-    yield last
+    pieces, table = _pieces(scope, store, unplaced), None
+    # Times with and without a calendar are best written with different decimals.
+    for _, alike in groupby(pieces, lambda piece: piece.session.has_calendar):
+        for batch in batched(alike, lambda piece: len(piece.events), MAX_EVENTS):
+            yield (table := _table(batch))
+    if table is None:
+        yield (table := _table([Recording(Session("", ""), Events.from_rows([]), [])]))
     if unplaced:
-        yield _rows_without_events(unplaced, as_arrow(last).schema)
+        yield _rows_without_events(unplaced, as_arrow(table).schema)
 
 
 def _pieces(scope: Scope, store: Store, unplaced: dict[str, list[Note]]) -> Iterator[Recording]:
@@ -115,9 +112,8 @@ def _pieces(scope: Scope, store: Store, unplaced: dict[str, list[Note]]) -> Iter
     gaps = {at: damage_gaps(store, [at]) for at in sessions}
     with_events = [at for at in sessions if any(map(len, _intact_events(scope, store, at)))]
     if scope.has_dates:  # the notes of other days' sessions must not ride on these
-        sessions = {
-            at: one for at, one in sessions.items() if at in with_events or not store.span(at)[0]
-        }
+        other_days = {at for at in sessions.keys() - with_events if store.span(at)[0]}
+        sessions = {at: one for at, one in sessions.items() if at not in other_days}
     carriers = _carriers(with_events, sessions)
     kinds = queries.note_kinds(store)
     for at, owners in track(carriers.items(), "Exporting", len(carriers)):
@@ -229,4 +225,4 @@ def _table(pieces: Sequence[Recording]) -> pa.Table:
 
 
 def _labels(codes: np.ndarray, names: Sequence[str]) -> pa.DictionaryArray:
-    return pa.DictionaryArray.from_arrays(codes, pa.array([n or None for n in names], pa.string()))
+    return pa.DictionaryArray.from_arrays(codes, text_column(names))

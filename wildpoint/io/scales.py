@@ -6,11 +6,7 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.upkeep import delete_scale_notes
-from wildpoint.recordings.validation import (
-    MAX_SCALE,
-    MIN_SCALE,
-    is_scale,
-)
+from wildpoint.recordings.validation import MAX_SCALE, MIN_SCALE, is_scale
 
 
 def parse_scale(given: float | str) -> float:

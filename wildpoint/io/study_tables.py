@@ -37,7 +37,7 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][+-]\d\d)?")  # 007 is 
 _CLOCK = r"(?i)^\s*\d\d?([:h][0-5]\d|(\.\d\d)?\s*([ap]\.?m\b|uhr))"
 _CLOCK_NAME = re.compile(r"(time|hour|clock)(_|$|ofday)")
 _VISIT_NAMES = ("visit", "visit_name", "visit_id", "redcap_event_name")
-_NOON_MS = 12 * 3_600_000
+_NOON_MS = 12 * 3_600_000  # not from `periods`, which loads pandas
 
 
 class StudyTable(NamedTuple):
@@ -59,12 +59,11 @@ def store_tables(store: Store, kind: str, tables: Sequence[StudyTable], *, repla
         if replace:
             delete_rows(store, kind)
         for one in tables:
-            _store_table(store, kind, *one)
+            _store_table(store, kind, one)
 
 
-def _store_table(
-    store: Store, kind: str, source: Source, table: Table, rows: list[tuple[Any, ...]]
-) -> None:
+def _store_table(store: Store, kind: str, one: StudyTable) -> None:
+    source, table, rows = one
     stored = {row[:-1]: row[-1] for row in read_rows(store, kind)}
     for row in rows:
         put_row(store, kind, *row)
@@ -269,6 +268,8 @@ def is_study_note(note: Note) -> bool:
 
 def take_notes(store: Store, stream: LoggedSession) -> LoggedSession:
     """Store the study's rows that a session carries as notes, and return it without them."""
+    if not stream.notes:
+        return stream
     return stream._replace(notes=store_notes(store, stream.session.participant, stream.notes))
 
 

@@ -10,13 +10,7 @@ from wildpoint.io.duplicates.timeline import BEYOND_CHANCE, Extent, Timeline
 from wildpoint.io.event_tables.column_notes import all_notes
 from wildpoint.io.new_sessions import store_sessions
 from wildpoint.io.scales import is_scale_note, set_scale
-from wildpoint.io.streams import (
-    LoggedSession,
-    PieceSource,
-    after,
-    shared_start,
-    stored_events,
-)
+from wildpoint.io.streams import LoggedSession, PieceSource, after, shared_start, stored_events
 from wildpoint.io.tables.sources import Source
 from wildpoint.recordings.events import Events, Note, Session
 from wildpoint.recordings.store import queries
@@ -36,9 +30,10 @@ class Importer:
         self._holdings: dict[str, SessionIndex] = {}
         self._by_span: dict[Extent, list[tuple[int, str]]] = defaultdict(list)
         self._last_indexed = 0
-        self._last_file: list[_Addition] = []
+        self._unindexed: list[_Addition] = []
 
     def holdings(self, participant: str) -> SessionIndex:
+        """Return the index of a participant's sessions, as they were before the current file."""
         self._refresh()
         if participant not in self._holdings:
             self._holdings[participant] = SessionIndex(self.store, participant)
@@ -60,7 +55,7 @@ class Importer:
         with self.store.transaction():
             for at, session in store_sessions(self.store, wholly_new()).items():
                 people[session.participant].written[at] = session
-        self._last_file = list(people.values())
+        self._unindexed += people.values()
         if renamed := [pair for person in people.values() for pair in person.renamed]:
             source.remarks.append(
                 f"{len(renamed):,} sessions repeat stored ones under another label and count once, "
@@ -87,14 +82,15 @@ class Importer:
         return owners[0] if owners and new.session.participant not in owners else None
 
     def _refresh(self) -> None:
+        """Bring the indexes up to date with other processes' writes and with earlier files."""
         version = queries.data_version(self.store)
         if version != self._version:  # another process has written
             self._version, self._last_indexed = version, 0
             self._holdings.clear()
             self._by_span.clear()
         # A file is indexed only after its end, since within one file look-alikes are real.
-        while self._last_file:
-            person = self._last_file.pop()
+        while self._unindexed:
+            person = self._unindexed.pop()
             person.holdings.learn(person.written)
             for at, session in person.written.items():
                 if at <= self._last_indexed:  # it has grown

@@ -84,7 +84,7 @@ def read_log(
     names: Mapping[str, str],
     types: Mapping[str, pa.DataType] = _TYPES,
 ) -> Iterator[Table]:
-    """`read_parts`, finding the optional columns that `names` leaves open by their usual names."""
+    """Read a log in parts. Optional columns that `names` lacks are found by their usual names."""
     header = source.header([key_of(names.get(name, name)) for name in required])
     # In a log, `id` may as well number the rows or the targets, so it yields to the options.
     stated = bool(options.participant) or options.participant_folder is not None
@@ -222,7 +222,7 @@ def _states_button(table: Table) -> Bools:
 
 
 def _with_implied_kinds(table: Table, source: Source) -> Table:
-    """Down and up where a sampled button changes or, with none, a click to end each path."""
+    """Add events: down and up where `pressed` changes, or else a click at each session's end."""
     order, first = table.session_order()
     kind = np.empty_like(order)
     if "pressed" in table:

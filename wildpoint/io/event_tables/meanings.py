@@ -70,7 +70,7 @@ def with_our_events(parts: Iterable[Table], source: Source, options: Options) ->
 
 
 def with_positions(table: Table, source: Source) -> Table:
-    """Without the rows that have no position."""
+    """Return the table without the rows that have no position, which count as skipped."""
     x, y = table.numbers("x"), table.numbers("y")
     placed = ~(np.isnan(x) | np.isnan(y))
     at_origin = (x == 0) & (y == 0)

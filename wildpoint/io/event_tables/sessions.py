@@ -19,14 +19,7 @@ from wildpoint.io.streams import NO_TARGETS, LoggedSession, regrouped
 from wildpoint.io.tables.cells import Codes, Table
 from wildpoint.io.tables.sources import Source
 from wildpoint.io.tables.times import offsets_min
-from wildpoint.recordings.events import (
-    CONTEXTS,
-    MOVE,
-    Events,
-    Note,
-    Session,
-    with_standard_buttons,
-)
+from wildpoint.recordings.events import CONTEXTS, MOVE, Events, Note, Session, with_standard_buttons
 from wildpoint.recordings.validation import CALENDAR_FROM_MS
 
 _INTERLEAVED = 0.002  # returns to an earlier session, per row
@@ -95,6 +88,7 @@ class SpooledLog:
         return "" not in self._people and not self._overruled
 
     def streams(self) -> Iterator[LoggedSession]:
+        """Yield the sessions in the order in which the file first names their people and labels."""
         for one in self._ordered:
             events = partial(self._read_events, one.events)
             notes = [
@@ -125,6 +119,7 @@ class SpooledLog:
         return regrouped(map(read, places))
 
     def _add(self, table: Table) -> None:
+        """Check and spool one part. A run is a stretch of its rows that belong to one session."""
         events = events_of(table, self._buttons)
         self._buttons = events.button_names
         order, starts, names = self._runs(table)

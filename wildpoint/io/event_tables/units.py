@@ -25,7 +25,11 @@ _SAMPLE_STEPS = 1 << 16
 def time_unit(
     source: Source, options: Options, name: str, times: Floats, usual: str | None = None
 ) -> str:
-    """The unit of some times: the one given or named, the one that makes them dates, or `usual`."""
+    """Choose the unit of a column of times.
+
+    It is the first of: --time-unit, the end of the column's `name`, the one unit that makes the
+    times dates, and the format's `usual` one. With none of these, the file is refused.
+    """
     if options.time_unit:
         return options.time_unit
     if (last_word := key_of(name).rpartition("_")[2]) in UNITS_MS:
@@ -91,15 +95,13 @@ class Steps:
         while self._sample.shape[1] + self._share * n > _SAMPLE_STEPS:
             self._share /= 2
             self._sample = self._sample[:, self._rng.random(self._sample.shape[1]) < 0.5]
-        at = np.arange(n) if self._share == 1 else self._some(n)
+        # At random, and not every k-th step: loggers repeat their timestamps in a rhythm.
+        n_drawn = math.ceil(n * self._share)
+        at = np.arange(n) if self._share == 1 else self._rng.integers(n, size=n_drawn)
         at = at[in_session[at]]
         a, b = events[at], events[at + 1]
         new = b.t_ms - a.t_ms, np.hypot(b.x - a.x, b.y - a.y), (a.kind == MOVE) & (b.kind == MOVE)
         self._sample = np.hstack([self._sample, new])
-
-    def _some(self, n: int) -> np.ndarray:
-        # Not every k-th step: loggers repeat their timestamps in a rhythm.
-        return self._rng.integers(n, size=math.ceil(n * self._share))
 
     def check(self, source: Source, first_ms: float, *, exported: bool) -> None:
         """Refuse the file if its steps show that times are rounded, or that a unit is wrong."""

@@ -15,10 +15,7 @@ from wildpoint.recordings.events import (
     Note,
     with_standard_buttons,
 )
-from wildpoint.recordings.validation import (
-    impossible_positions,
-    impossible_times,
-)
+from wildpoint.recordings.validation import impossible_positions, impossible_times
 
 
 def events_of(table: Table, buttons: tuple[str, ...]) -> Events:

@@ -2,17 +2,15 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 from xml.parsers import expat
 
 import numpy as np
+import pandas as pd
 
 from wildpoint.io.formats.trial_logs import LoggedTrial, trial_table
 from wildpoint.io.options import Options
 from wildpoint.io.tables.sources import MAX_LINE_CHARS, Source
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_DEPTH = 32  # the format has five levels
 _ROOT = "Fitts_Study"
@@ -29,13 +27,13 @@ _SHAPES = {
 }
 
 
-def recognises(source: Source) -> bool:
+def is_fittsstudy(source: Source) -> bool:
     # The parser reads the encoding from the file itself, so UTF-16 must be recognised too.
     head = source.head.replace("\0", "")
     return f"<{_ROOT}" in head or f"<!DOCTYPE {_ROOT}" in head
 
 
-def read(source: Source, options: Options) -> "pd.DataFrame":
+def read_fittsstudy(source: Source, options: Options) -> pd.DataFrame:
     source.check_log_size()
     log = _Log(source)
     try:

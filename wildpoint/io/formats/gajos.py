@@ -5,22 +5,21 @@ code,target type,button,width,height,left,top,x,y,epoch_ms
 """
 
 import re
-import sys
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.io.formats.clocks import mend_clock
 from wildpoint.io.options import BOX_COLUMNS, Options
 from wildpoint.io.tables.cells import Table
+from wildpoint.io.tables.reading import joined
 from wildpoint.io.tables.sources import Source
 from wildpoint.recordings.events import CLICK, CONTEXTS, DOWN, KINDS, MOVE, UP
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _CODES = {"m": MOVE} | {
     f"{context}-{letter}": kind
@@ -29,13 +28,12 @@ _CODES = {"m": MOVE} | {
 }
 _FIELDS = ("button", "target_width", "target_height", "target_left", "target_top", "x", "y", "t_ms")
 _BUTTONS = {"1": "left", "2": "right"}
-_UNKNOWN = ("", "undefined")
 _KINDS_NAMED = 8
 _BATCH_ROWS = 1 << 16  # as Python objects, a long log would take gigabytes
 _ECHO_MS = 100.0
 
 
-def recognises(source: Source) -> bool:
+def is_gajos(source: Source) -> bool:
     return _delimiter(source) is not None
 
 
@@ -47,14 +45,11 @@ def _delimiter(source: Source) -> str | None:
     return None
 
 
-def read(source: Source, options: Options) -> "pd.DataFrame":
-    import pandas as pd
-
+def read_gajos(source: Source, options: Options) -> pd.DataFrame:
     given = {theirs.strip().lower(): ours for theirs, ours in options.events.items()}
     kinds = _CODES | {code: KINDS.index(ours) for code, ours in given.items() if ours in KINDS}
-    records, codes = _records(source, kinds)
-    if not codes:
-        source.fail("its records are all in a layout that is not documented. Convert them to CSV.")
+    records = _read_records(source, kinds)
+    codes = records.strings("code")
     kind = np.array([kinds[code] for code in codes])
     times, x, y = records.numbers("t_ms", required=True), records.numbers("x"), records.numbers("y")
     t_ms, part = mend_clock(source, records, times)
@@ -90,11 +85,22 @@ def _button(cell: str) -> str:
     return _BUTTONS.get(re.sub(r"(?i)([.,]0+)?(e\+0+)?$", "", cell), cell)
 
 
-def _records(source: Source, kinds: dict[str, int]) -> tuple[Table, list[str]]:
-    delimiter = _delimiter(source) or ","
-    lines, codes, batches = [], [], []
-    rows: list[list[str]] = []
-    others: Counter[str] = Counter()
+def _read_records(source: Source, kinds: dict[str, int]) -> Table:
+    """Read the records of known `kinds` as a table of their code and `_FIELDS`."""
+    delimiter, parts = _delimiter(source) or ",", []
+    records = _records(source, delimiter, kinds)
+    while batch := list(islice(records, _BATCH_ROWS)):
+        lines, *cells = zip(*batch, strict=True)
+        columns = dict(zip(("code", *_FIELDS), cells, strict=True))
+        parts.append(Table.from_text(source.path, lines, delimiter, columns))
+    if not parts:
+        source.fail("its records are all in a layout that is not documented. Convert them to CSV.")
+    return joined(parts)
+
+
+def _records(source: Source, delimiter: str, kinds: dict[str, int]) -> Iterator[tuple[Any, ...]]:
+    """Yield each known record's line, code and `_FIELDS`, and count the others as skipped."""
+    others = Counter[str]()
     for line, cells in source.rows(delimiter):
         code = cells[0].lower()
         if code not in kinds:
@@ -102,25 +108,11 @@ def _records(source: Source, kinds: dict[str, int]) -> tuple[Table, list[str]]:
         elif len(cells) != (4 if kinds[code] == MOVE else 10):
             source.skipped[f"{code!r} records in another layout"] += 1
         else:
-            lines.append(line)
-            codes.append(sys.intern(code))
-            rows.append([""] * 5 + cells[1:] if kinds[code] == MOVE else cells[2:])
-            if len(rows) == _BATCH_ROWS:
-                batches.append(_batch(rows))
-                rows = []
+            fields = [""] * 5 + cells[1:] if kinds[code] == MOVE else cells[2:]
+            yield line, code, *["" if cell == "undefined" else cell for cell in fields]
     for rank, (code, n) in enumerate(others.most_common()):
         kind = f"the unknown kind {code!r}" if rank < _KINDS_NAMED else "further unknown kinds"
         source.skipped[f"records of {kind}"] += n
-    cells = pa.concat_tables([*batches, _batch(rows)])
-    return Table(source.path, cells, np.array(lines, np.int64), delimiter), codes
-
-
-def _batch(rows: list[list[str]]) -> pa.Table:
-    columns = {
-        name: pa.array([None if row[at] in _UNKNOWN else row[at] for row in rows], "string")
-        for at, name in enumerate(_FIELDS)
-    }
-    return pa.table(columns)
 
 
 def _fold_clicks(kind: Ints, t_ms: Floats, boxes: Floats, buttons: Ints) -> Bools:

@@ -1,9 +1,8 @@
 """The .sd3 traces of MacKenzie's GoFitts and FittsTaskTwo: rows of t, x and y for each trial."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
-import pyarrow as pa
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from wildpoint.arrays import Floats
 from wildpoint.io.formats.trial_logs import LoggedTrial, trial_table
@@ -13,9 +12,6 @@ from wildpoint.io.tables.headers import HeaderRow
 from wildpoint.io.tables.reading import find_columns
 from wildpoint.io.tables.sources import Source
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _NUMBERS = ("sequence", "a", "w", "trial", "from_x", "from_y", "to_x", "to_y")
 _LABELS = ("app", "participant", "condition", "session", "block", "tasktype")
 _AXES = ("t=", "x=", "y=")
@@ -23,11 +19,11 @@ _MARKER = "t_x_y"
 _USE_ORIGINAL = "If the file is cut short or was edited, use the original."
 
 
-def recognises(source: Source) -> bool:
+def is_gofitts(source: Source) -> bool:
     return source.has_columns(*_NUMBERS, _MARKER)
 
 
-def read(source: Source, options: Options) -> "pd.DataFrame":
+def read_gofitts(source: Source, options: Options) -> pd.DataFrame:
     table, paths = _trials(source, source.header([*_NUMBERS, _MARKER]))
     numbers = zip(*(table.numbers(name, required=True).tolist() for name in _NUMBERS), strict=True)
     labels = zip(*(table.strings(name) for name in _LABELS), strict=True)
@@ -87,20 +83,15 @@ def _trials(source: Source, header: HeaderRow) -> tuple[Table, list[Floats]]:
     if len(rows) % 3 or max(found.values()) > marker:
         source.fail(f"does not end with a whole trial. {_USE_ORIGINAL}")
 
-    def table(lines: object, **columns: list[str]) -> Table:
-        texts = {
-            name: pa.array([c or None for c in own], "string") for name, own in columns.items()
-        }
-        return Table.of(source.path, lines, header.delimiter, **texts)
+    def table(lines: ArrayLike, **columns: list[str]) -> Table:
+        return Table.from_text(source.path, lines, header.delimiter, columns)
 
     sizes = [len(cells) - marker - 1 for _, cells in rows[::3]]
-    axes = [
-        table(
-            np.repeat([line for line, _ in rows[at::3]], sizes),
-            **{name: [cell for _, cells in rows[at::3] for cell in cells[marker + 1 :]]},
-        ).numbers(name, required=True)
-        for at, name in enumerate("txy")
-    ]
+    axes = []
+    for at, name in enumerate("txy"):
+        lines = np.repeat([line for line, _ in rows[at::3]], sizes)
+        values = [cell for _, cells in rows[at::3] for cell in cells[marker + 1 :]]
+        axes.append(table(lines, **{name: values}).numbers(name, required=True))
     leading = {name: [cells[at] for _, cells in rows[::3]] for name, at in found.items()}
     paths = np.split(np.column_stack(axes), np.cumsum(sizes)[:-1])
     return table([line for line, _ in rows[::3]], **leading), paths

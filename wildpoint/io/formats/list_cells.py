@@ -35,12 +35,12 @@ def split_objects(table: Table, name: str) -> tuple[Table, Ints, Bools]:
     lists = [_objects(cell) for cell in table.text(name).to_pylist()]
     samples = [sample for own in lists for sample in own or ()]
     lengths = np.array([len(own or ()) for own in lists], np.int64)
-    defaults = {"event": "move"}
     columns = {
-        ours: pa.array([str(s.get(theirs, defaults.get(ours, ""))) for s in samples], "string")
+        ours: [str(sample.get(theirs, "")) for sample in samples]
         for ours, theirs in _JSON_FIELDS.items()
     }
-    cells = Table(table.path, pa.table(columns), table.lines.repeat(lengths), "")
+    columns["event"] = [name or "move" for name in columns["event"]]
+    cells = Table.from_text(table.path, table.lines.repeat(lengths), "", columns)
     return cells, lengths, np.array([own is None for own in lists])
 
 

@@ -162,7 +162,7 @@ def _answered(
 
 
 def _clicked_at(path: ScreenPath, t_ms: float) -> ScreenPath:
-    """With a click at that time, where the pointer then was."""
+    """Return the path with a click added at `t_ms`, where the pointer then was."""
     at = int(path.samples[:, 0].searchsorted(t_ms, "right"))
     if not at:
         return path._replace(answered=False)

@@ -26,7 +26,7 @@ _RUNS_ON_MS = 250.0  # from one screen's last sample to the next one's first
 _IN_FLIGHT_PX_PER_MS = 0.2
 
 
-def read(source: Source, options: Options) -> pd.DataFrame:
+def read_lists(source: Source, options: Options) -> pd.DataFrame:
     screens = find_screens(source, options)
     table = _table(source, options, screens)
     trial, labels = _trials(table)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
 from wildpoint.io.event_tables.columns import event_cells, is_event_table
 from wildpoint.io.event_tables.meanings import with_our_events
-from wildpoint.io.formats import fittsstudy, gajos, gofitts, state_logs
 from wildpoint.io.formats.list_cells import IS_LIST
 from wildpoint.io.formats.screens import NAMED, find_screens
 from wildpoint.io.options import Options
@@ -23,25 +24,27 @@ if TYPE_CHECKING:
 Format = tuple[str, Callable[[Source, Options], Iterable[Table]]]
 
 EVENT_TABLE: Format = ("event table", event_cells)
-_OTHERS = {
-    "FittsStudy": fittsstudy,
-    "GoFitts": gofitts,
-    "state log": state_logs,
-    "Gajos 2012": gajos,
-}
 
 
 def recognise(source: Source, options: Options) -> Format | None:
-    """The format's name, and a reader of its parts. Columns that the user named come first."""
+    """Return the format's name and a reader of its parts. Columns that the user named win."""
     if is_event_table(source, options) and not _holds_lists(source, options):
         return EVENT_TABLE
+    # These load pandas, which an event table need not wait for.
+    from wildpoint.io.formats import fittsstudy, gajos, gofitts, lists, state_logs
+
     screens = find_screens(source, options)
     if screens and (screens[0].tool != NAMED or _holds_lists(source, options)):
-        from wildpoint.io.formats import lists
-
-        return screens[0].tool, partial(_parts, lists.read)
-    name = next((name for name, module in _OTHERS.items() if module.recognises(source)), None)
-    return None if name is None else (name, partial(_parts, _OTHERS[name].read))
+        return screens[0].tool, partial(_parts, lists.read_lists)
+    for name, fits, read in (
+        ("FittsStudy", fittsstudy.is_fittsstudy, fittsstudy.read_fittsstudy),
+        ("GoFitts", gofitts.is_gofitts, gofitts.read_gofitts),
+        ("state log", state_logs.is_state_log, state_logs.read_state_log),
+        ("Gajos 2012", gajos.is_gajos, gajos.read_gajos),
+    ):
+        if fits(source):
+            return name, partial(_parts, read)
+    return None
 
 
 def is_summary(source: Source) -> bool:
@@ -52,7 +55,10 @@ def is_summary(source: Source) -> bool:
 def _parts(
     read: "Callable[[Source, Options], pd.DataFrame]", source: Source, options: Options
 ) -> Iterable[Table]:
-    return with_our_events([Table.from_frame(source.path, read(source, options))], source, options)
+    frame = read(source, options)
+    cells = pa.Table.from_pandas(frame, preserve_index=False)
+    table = Table(source.path, cells, frame.index.to_numpy("int64"), "")
+    return with_our_events([table], source, options)
 
 
 def _holds_lists(source: Source, options: Options) -> bool:

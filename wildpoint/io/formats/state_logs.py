@@ -1,8 +1,7 @@
 """The `client timestamp, button, state, x, y` logs of Balabit, SapiMouse, DFL and Boğaziçi."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 
 from wildpoint.io.event_tables.columns import read_log
 from wildpoint.io.event_tables.meanings import meanings
@@ -14,20 +13,15 @@ from wildpoint.io.tables.sources import Source
 from wildpoint.io.tables.times import in_ms
 from wildpoint.recordings.events import DOWN, SCROLL, UP
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _COLUMNS = {"t_ms": "client_timestamp", "button": "button", "event": "state", "x": "x", "y": "y"}
 _OFF_SCREEN = 65535
 
 
-def recognises(source: Source) -> bool:
+def is_state_log(source: Source) -> bool:
     return source.has_columns(*_COLUMNS.values())
 
 
-def read(source: Source, options: Options) -> "pd.DataFrame":
-    import pandas as pd
-
+def read_state_log(source: Source, options: Options) -> pd.DataFrame:
     names = {**_COLUMNS, **options.columns}
     table = joined(read_log(source, options, list(names), ["participant"], names))
     times, x, y = table.numbers("t_ms", required=True), table.numbers("x"), table.numbers("y")

@@ -3,9 +3,10 @@
 import json
 import zlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from wildpoint.arrays import Floats
 from wildpoint.io.formats.clocks import JITTER_MS, remark_on_jitter
@@ -13,9 +14,6 @@ from wildpoint.io.tables.sources import Source
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.upkeep import gap_note
 from wildpoint.recordings.task_notes import Trial, as_note, from_note
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BETWEEN_SEQUENCES_MS = 2000.0  # stands for a break whose length was not logged
 _SAME_TARGET_PX = 1.5
@@ -38,10 +36,8 @@ class LoggedTrial(NamedTuple):
     in_order: bool = True
 
 
-def trial_table(source: Source, trials: Sequence[LoggedTrial]) -> "pd.DataFrame":
+def trial_table(source: Source, trials: Sequence[LoggedTrial]) -> pd.DataFrame:
     """The trials as events, with the notes that `throughput` reads."""
-    import pandas as pd
-
     sessions: dict[tuple[str, str], list[LoggedTrial]] = {}
     n_mended = 0
     for trial in trials:

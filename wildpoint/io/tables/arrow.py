@@ -3,7 +3,7 @@
 Arrow's own conversions load pandas, which takes as long as importing a million events.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,5 +42,11 @@ def coded(codes: ArrayLike, texts: Sequence[str]) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(to_arrow(np.asarray(codes, np.int32)), labels)
 
 
+def text_column(cells: Iterable[str]) -> pa.Array:
+    """Make a column of text, with nulls for empty cells. This one does load pandas."""
+    return pa.array([cell or None for cell in cells], pa.string())
+
+
 def matches(text: pa.ChunkedArray, pattern: str) -> Bools:
+    """Mark the cells in which a regular expression is found."""
     return to_numpy(pc.match_substring_regex(text, pattern), missing=False)

@@ -16,6 +16,7 @@ import pyarrow.csv
 
 from wildpoint.arrays import Ints
 from wildpoint.io.batches import read_ahead
+from wildpoint.io.tables.arrow import text_column
 from wildpoint.io.tables.headers import DELIMITERS, HeaderRow, is_tuple
 from wildpoint.io.tables.sources import MAX_LINE_CHARS, Source
 
@@ -91,8 +92,7 @@ def _row_blocks(
     rows = (row for row in _checked_rows(source, header) if row[0] > after_line)
     while batch := list(islice(rows, _BATCH_ROWS)):
         columns = [
-            pa.array([cells[at] or None if at < len(cells) else None for _, cells in batch], TEXT)
-            for at in wanted
+            text_column(cells[at] if at < len(cells) else "" for _, cells in batch) for at in wanted
         ]
         lines = np.array([line for line, _ in batch])
         yield RowBlock(pa.record_batch(columns, list(map(str, wanted))), lines)

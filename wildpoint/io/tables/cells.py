@@ -2,24 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.errors import WildpointError
 from wildpoint.io.refusals import FileRefusal
-from wildpoint.io.tables.arrow import matches, to_arrow, to_numpy
-
-if TYPE_CHECKING:
-    import pandas as pd
+from wildpoint.io.tables.arrow import matches, text_column, to_arrow, to_numpy
 
 # A spreadsheet would run such a label as a formula, so CSV files carry it behind an apostrophe.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -48,17 +45,15 @@ class Table:
     search_file: Callable[[str, str, str | None], bool] | None = None  # if this is only a part
 
     @classmethod
-    def of(cls, path: Path, lines: Any, delimiter: str | None = "", /, **columns: Any) -> "Table":
-        """A table of lists or arrays, each row from that one of the file's `lines`."""
-        return cls(path, pa.table(columns), np.asarray(lines, np.int64), delimiter)
-
-    @classmethod
-    def from_frame(cls, path: Path, frame: "pd.DataFrame") -> "Table":
-        """A reader's DataFrame, whose index holds the file's line numbers."""
-        cells = pa.Table.from_pandas(frame, preserve_index=False)
-        return cls(path, cells, frame.index.to_numpy(np.int64), "")
+    def from_text(
+        cls, path: Path, lines: ArrayLike, delimiter: str, columns: Mapping[str, Iterable[str]]
+    ) -> "Table":
+        """Make a table of text cells, each row from that one of the file's `lines`."""
+        cells = pa.table({name: text_column(own) for name, own in columns.items()})
+        return cls(path, cells, np.asarray(lines, np.int64), delimiter)
 
     def with_columns(self, **columns: Any) -> "Table":
+        """Return the table with these columns added or replaced."""
         old = dict(zip(self.cells.column_names, self.cells.columns, strict=True))
         new = {n: to_arrow(c) if isinstance(c, np.ndarray) else c for n, c in columns.items()}
         return replace(self, cells=pa.table(old | new))
@@ -97,6 +92,7 @@ class Table:
         return name in self.cells.column_names
 
     def fail(self, row: int, problem: str, flags: Iterable[str] = ()) -> NoReturn:
+        """Refuse the file, naming this row's line. `flags` are the options to suggest."""
         place = "row" if self.delimiter is None else "line"
         raise FileRefusal(f"{self.path}, {place} {self.lines[row]}: {problem}", flags)
 
@@ -166,6 +162,7 @@ class Table:
         return codes, texts
 
     def strings(self, name: str, default: str = "") -> list[str]:
+        """A column as each row's trimmed text. Empty cells are `default`."""
         codes, texts = self.labels(name, default)
         return [texts[code] for code in codes]
 
@@ -178,9 +175,11 @@ class Table:
         return found
 
     def flags(self, name: str, *, default: bool = False) -> Bools:
+        """A column of truth values, such as 1, true or yes."""
         return self.choices(name, _TRUE + _FALSE, str(int(default))) < len(_TRUE)
 
     def text(self, name: str) -> pa.ChunkedArray:
+        """A column as untrimmed text, with nulls for empty cells."""
         try:
             return pc.cast(self.cells[name], pa.string())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

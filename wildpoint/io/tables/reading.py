@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from wildpoint.io.batches import batched
 from wildpoint.io.refusals import FileRefusal
 from wildpoint.io.tables.blocks import TEXT, RowBlock, parquet_blocks, text_blocks
 from wildpoint.io.tables.cells import Table
@@ -19,7 +20,7 @@ PARTICIPANT_NAMES = ("participant", "participant_id", "subject", "subject_id", "
 _TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
 _FIRST = " first"  # no key has a space
 PART_ROWS = 1 << 17
-_PART_BYTES = 32 << 20
+_ROW_BYTES = 256
 
 
 class MissingColumns(FileRefusal):
@@ -63,7 +64,7 @@ def read_parts(
     *,
     short_rows: bool = False,
 ) -> Iterator[Table]:
-    """`read_table`, a part at a time. `types` lets a CSV file's columns be parsed faster.
+    """Read a table as `read_table` does, but in parts. `types` lets CSV be parsed faster.
 
     `short_rows` allows rows that end early, as loggers write them for events with fewer fields.
     """
@@ -118,16 +119,12 @@ def _parts(
 def _groups(blocks: Iterable[RowBlock]) -> Iterator[list[RowBlock]]:
     """Runs of blocks that have the same types, and that are worth a pass of NumPy."""
     for _, alike in groupby(blocks, lambda block: block.cells.schema):
-        group, n_rows, n_bytes = [], 0, 0
-        for block in alike:
-            group.append(block)
-            n_rows += len(block.lines)
-            n_bytes += block.cells.get_total_buffer_size()
-            if n_rows >= PART_ROWS or n_bytes >= _PART_BYTES:
-                yield group
-                group, n_rows, n_bytes = [], 0, 0
-        if group:
-            yield group
+        yield from batched(alike, _size_in_rows, PART_ROWS)
+
+
+def _size_in_rows(block: RowBlock) -> int:
+    """Count a block's rows, and long ones as several, so that a part's bytes are bounded too."""
+    return max(len(block.lines), block.cells.get_total_buffer_size() // _ROW_BYTES)
 
 
 def find_columns(

@@ -55,8 +55,8 @@ class Source:
     skipped: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # the columns that were not read
+    used: dict[str, str] = field(default_factory=dict)  # the file's name for each column read
     bare_notes: dict[str, list[Note]] = field(default_factory=dict)  # of people with no events
-    used: dict[str, str] = field(default_factory=dict)  # the file's name for each that was
     session: str = "1"  # the label of rows that have none
     ends_whole: bool = True  # whether the last line that `rows` gave had its line break
     has_open_quote: bool = False  # whether any of those lines ended inside quotes
@@ -76,6 +76,7 @@ class Source:
             self.remarks.append(text)
 
     def skip(self, what: str, left_out: Bools) -> None:
+        """Count the marked rows as skipped, under the description `what`."""
         self.skipped[what] += int(np.count_nonzero(left_out))
 
     def fail(self, problem: str, line: int | None = None, flags: Iterable[str] = ()) -> NoReturn:
@@ -83,6 +84,7 @@ class Source:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn the errors of reading this file into refusals that say what to do."""
         try:
             yield
         except PermissionError:
@@ -173,6 +175,7 @@ class Source:
         )
 
     def has_columns(self, *keys: str) -> bool:
+        """Say whether one of the first rows names all `keys`. Positions need only rows of data."""
         names = {key for key in keys if not is_position(key)}
         if not names:
             return bool(self.first_rows) and (self.is_parquet or bool(above_data(self.first_rows)))
