@@ -46,6 +46,7 @@ from .demo import run_demo as run_demo
 from .desktop.app.launch import run_app as run_app
 from .desktop.tasks.launch import run_task as run_task
 from .errors import DamageWarning as DamageWarning
+from .errors import FitWarning as FitWarning
 from .errors import WildpointError as WildpointError
 from .io.exporting import events as events
 from .io.exporting import export_events as export_events
@@ -53,6 +54,7 @@ from .io.importing import import_events as import_events
 from .io.study_tables import annotations as annotations
 from .io.study_tables import participants as participants
 from .report.page import write_report as write_report
+from .study.server.collecting import collect as collect
 from .study.server.hosting import invite as invite
 from .study.server.hosting import revoke as revoke
 from .study.server.hosting import serve as serve
@@ -64,4 +66,3 @@ from .web.building import write_extension as write_extension
 from .web.building import write_task_site as write_task_site
 
 __version__: str
-from .study.server.collecting import collect as collect

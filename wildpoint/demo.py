@@ -67,7 +67,18 @@ _MEMBERS = (
 def run_demo(out: PathLike = "wildpoint-demo") -> tuple[pd.DataFrame, pd.DataFrame]:
     """Simulate a small study in a folder, then train, evaluate, measure, compare and report.
 
-    Returns the evaluation and the measures.
+    Parameters
+    ----------
+    out
+        The folder. It is refused if its database holds other data than the demo's.
+
+    Returns
+    -------
+    The tables of `evaluate` and `measure`.
+
+    Examples
+    --------
+    >>> evaluation, measures = wildpoint.run_demo("demo")
     """
     folder = Path(out)
     db, model = folder / "simulated.db", folder / "simulated-model.json"

@@ -1,4 +1,4 @@
-"""The exception and the warning that users are meant to see, and the codes of problems."""
+"""The exception and the warnings that users are meant to see, and the codes of problems."""
 
 import errno
 from collections.abc import Collection, Iterable
@@ -47,6 +47,10 @@ class WildpointError(Exception):
 
 class DamageWarning(UserWarning):
     """Part of a store cannot be read. The message says whose it is, and of what time."""
+
+
+class FitWarning(UserWarning):
+    """A result of `fit` or `predict` is missing, or less certain than it looks."""
 
 
 def error_code_of(source: BaseException | str | None) -> str:

@@ -35,4 +35,4 @@ def test_a_database_without_targets_is_explained(cli, tmp_path):
     cli("import", tmp_path / "log.csv", "--db", tmp_path / "study.db")
     result = cli("fit", "--law", "fitts", "--db", tmp_path / "study.db")
     assert result.code == 1
-    assert "nothing to fit. Of 1 movements, 1 have no target" in result.err
+    assert "nothing to fit. Of 1 movement, 1 has no target" in result.err

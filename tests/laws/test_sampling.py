@@ -40,7 +40,8 @@ def test_draws_follow_a_distant_skewed_and_walled_target():
         for each, chains in zip(marginals, run.transpose(2, 0, 1), strict=True):
             assert stats.kstest(chains.ravel(), each.cdf).statistic < 0.04
     peak = log_density(np.array([[8.01, 0, -5]])).item()
-    assert sampling.maximum(log_density, run[0], rng) == pytest.approx(peak, abs=0.02)
+    highest = sampling.maximum(log_density, run[0], rng)
+    assert log_density(highest[None])[0] == pytest.approx(peak, abs=0.02)
 
 
 def test_later_runs_weigh_modes_that_the_first_run_disagrees_about():

@@ -1,17 +1,17 @@
 """The `fit` and `predict` calls: models of movement time after Wang et al. 2021."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.extract.cores import spread
-from wildpoint.errors import WildpointError, check_choices
+from wildpoint.errors import FitWarning, WildpointError, check_choices
 from wildpoint.io.scope import Data, Day, Participants, Scope
 from wildpoint.laws.conditions import prepare
 from wildpoint.laws.distributions import FAMILIES
@@ -29,9 +29,28 @@ _TABLES = {
 }
 QUANTILES = (0.05, 0.5, 0.95)
 
+_Labels = dict[str, str]  # what sets a group apart from others
+_Group = TypeVar("_Group")
+_Result = TypeVar("_Result")
 
-class FitWarning(UserWarning):
-    """A result is missing or less certain than it looks."""
+
+class FitOptions(TypedDict, total=False):
+    """The keywords of `fit_groups`, which `fit` passes on."""
+
+    law: str
+    keep_outliers: bool
+    per_participant: bool
+    seed: int
+    save: str | Path | None
+    columns: Mapping[str, str | int] | None
+    time_unit: str
+    db: Data
+    approach: str | int | None
+    model: str | Path | None
+    participant: Participants
+    start: Day
+    end: Day
+    timezone: str
 
 
 @dataclass(frozen=True)
@@ -48,21 +67,8 @@ class Fits:
 def fit(
     trials: str | Path | pd.DataFrame | None = None,
     *,
-    law: str = "steering",
-    keep_outliers: bool = False,
-    per_participant: bool = False,
-    seed: int = 0,
-    save: str | Path | None = None,
-    db: Data = None,
-    approach: str | int | None = None,
-    model: str | Path | None = None,
-    columns: Mapping[str, str | int] | None = None,
-    time_unit: str = "ms",
-    participant: Participants = None,
-    start: Day = None,
-    end: Day = None,
-    timezone: str = "UTC",
     table: Literal["distributions", "variances", "conditions"] = "distributions",
+    **options: Unpack[FitOptions],
 ) -> pd.DataFrame:
     """Fit the variance models and the 31 distribution models of movement time.
 
@@ -76,7 +82,7 @@ def fit(
         the steering task's trials in `db` are used or, with `law="fitts"`, its task and deliberate
         natural movements.
     law
-        "steering" or "fitts", which sets the index of difficulty.
+        "steering", the default, or "fitts". It sets the index of difficulty.
     keep_outliers
         Keep trials beyond 5 SD of their condition.
     per_participant
@@ -99,23 +105,7 @@ def fit(
     >>> wildpoint.fit("trials.csv", save="fit.json").query("rank == 1")
     """
     check_choices("table", [table], _TABLES)
-    return fit_groups(
-        trials,
-        law=law,
-        keep_outliers=keep_outliers,
-        per_participant=per_participant,
-        seed=seed,
-        save=save,
-        db=db,
-        approach=approach,
-        model=model,
-        columns=columns,
-        time_unit=time_unit,
-        participant=participant,
-        start=start,
-        end=end,
-        timezone=timezone,
-    ).table(table)
+    return fit_groups(trials, **options).table(table)
 
 
 def fit_groups(
@@ -142,58 +132,35 @@ def fit_groups(
         raise WildpointError(f"The seed is {seed}. Use a whole number from 0 up.")
     if save is not None:
         check_fit_name(Path(save))
-    selection = ""
+    reading: dict[str, Any] = {"participant": participant, "start": start, "end": end}
     if trials is None:
         if columns or time_unit != "ms":
             raise WildpointError("--column and --time-unit describe a file of TRIALS. Name one.")
         source = str(db) if isinstance(db, str | Path) else "The database"
         if law == "fitts":
-            # Slow to import, and files do without it.
+            # Slow to import, and files do without them.
             from wildpoint.analysis.judging import Analysis
             from wildpoint.analysis.tasks.recorded_trials import recorded_trials
 
-            analysis = Analysis(
-                db,
-                approach=approach,
-                model=model,
-                participant=participant,
-                start=start,
-                end=end,
-                timezone=timezone,
-            )
+            analysis = Analysis(db, approach=approach, model=model, timezone=timezone, **reading)
             trials, selection = recorded_trials(source, analysis, per_participant)
         elif (approach, model) == (None, None):
-            trials, selection = _steering_trials(
-                Scope(db, participant=participant, start=start, end=end, timezone=timezone)
-            )
+            trials, selection = _steering_trials(Scope(db, timezone=timezone, **reading))
         else:
             raise WildpointError("--approach and --model need --law fitts. Leave them out.")
-    elif any(given is not None for given in (db, approach, model, participant, start, end)):
+    elif any(given is not None for given in (db, approach, model, *reading.values())):
         raise WildpointError(
             "--db, --approach, --model, --participant, --from and --to do not apply to TRIALS. "
             "Leave them out."
         )
     else:
-        source = "trials" if isinstance(trials, pd.DataFrame) else str(trials)
-    rows = read_trials(
-        trials if isinstance(trials, pd.DataFrame) else Path(trials), law, columns, time_unit
-    )
-    samples, refusals = [], []
-    for labels, group in _groups(rows, per_participant):
-        try:
-            samples.append((labels, prepare(group, keep_outliers=keep_outliers)))
-        except WildpointError as error:
-            refusals.append(_about(labels, error))
-    if not samples:
-        n = len(refusals)
-        others = f" No other of the {n} groups can be fitted." if n > 1 else ""
-        raise WildpointError(f"{source}: {refusals[0]}{others}")
-    for refusal in refusals:
-        _warn(f"Skipped {refusal}")
+        source, selection = "trials" if isinstance(trials, pd.DataFrame) else str(trials), ""
+    groups = _groups(read_trials(trials, law, columns, time_unit), per_participant)
+    samples = _each(source, groups, partial(prepare, keep_outliers=keep_outliers))
     fits = fit_samples(law, samples, seed, partial(spread, long=len(samples) > 1))
     for fitted in fits:
         for warning in fitted.warnings():
-            _warn(_about(fitted.labels, warning))
+            _warn(fitted.labels, warning)
     if save is not None:
         save_fits(fits, Path(save))
     return Fits(fits, selection)
@@ -251,37 +218,41 @@ def predict(
             "1 to 6; exgaussian has only 4."
         )
     geometry = np.array([[amplitude], [width], [end_width]], float)
-    parts, refusals = [], []
-    for group in _chosen(Path(saved), labels):
+
+    def answer(group: SavedGroup) -> pd.DataFrame:
+        model = _best(group, wanted, tapered=end_width != width)
+        at_id = index_of_difficulty(group.law, *geometry).item()
+        rows = predict_at(model, group.draws[model], at_id, group.id_range, quantiles, within_ms)
+        low, high = group.id_range
+        rows["extrapolated"] = extrapolated = not low * (1 - 1e-9) <= at_id <= high * (1 + 1e-9)
+        if extrapolated:
+            _warn(
+                group.labels, f"ID {at_id:.3g} is outside the fitted IDs, {low:.3g} to {high:.3g}."
+            )
+        if (rows["mean"] < 0).any():
+            _warn(group.labels, f"{model} gives negative times here. Choose another model.")
+        return pd.DataFrame(group.labels | asdict(model) | {"id": at_id} | dict(rows))
+
+    groups = [(group.labels, group) for group in _chosen(Path(saved), labels)]
+    return pd.concat([rows for _, rows in _each(str(saved), groups, answer)], ignore_index=True)
+
+
+def _each(
+    source: str, groups: Iterable[tuple[_Labels, _Group]], work: Callable[[_Group], _Result]
+) -> list[tuple[_Labels, _Result]]:
+    """Do the `work` for each group. Warn of those that it refuses, or raise if that is all."""
+    results, refusals = [], []
+    for labels, group in groups:
         try:
-            model = _best(group, wanted, tapered=end_width != width)
-            at_id = index_of_difficulty(group.law, *geometry).item()
-            parts.append(_prediction(group, model, at_id, quantiles, within_ms))
+            results.append((labels, work(group)))
         except WildpointError as error:
-            refusals.append(_about(group.labels, error))
-    if not parts:
-        raise WildpointError(f"{saved}: {refusals[0]}")
+            refusals.append(_about(labels, error))
+    if not results:
+        others = f" No other of the {len(refusals)} groups will do." if len(refusals) > 1 else ""
+        raise WildpointError(f"{source}: {refusals[0]}{others}")
     for refusal in refusals:
-        _warn(f"Skipped {refusal}")
-    return pd.concat(parts, ignore_index=True)
-
-
-def _prediction(
-    group: SavedGroup,
-    model: TimeModel,
-    at_id: float,
-    quantiles: Sequence[float],
-    within_ms: Sequence[float],
-) -> pd.DataFrame:
-    rows = predict_at(model, group.draws[model], at_id, group.id_range, quantiles, within_ms)
-    low, high = group.id_range
-    rows["extrapolated"] = extrapolated = not low * (1 - 1e-9) <= at_id <= high * (1 + 1e-9)
-    if extrapolated:
-        problem = f"ID {at_id:.3g} is outside the fitted IDs, {low:.3g} to {high:.3g}."
-        _warn(_about(group.labels, problem))
-    if (rows["mean"] < 0).any():
-        _warn(_about(group.labels, f"{model} gives negative times here. Choose another model."))
-    return pd.DataFrame(group.labels | asdict(model) | {"id": at_id} | dict(rows))
+        _warn({}, f"Skipped {refusal}")
+    return results
 
 
 def _steering_trials(scope: Scope) -> tuple[pd.DataFrame, str]:
@@ -295,9 +266,7 @@ def _steering_trials(scope: Scope) -> tuple[pd.DataFrame, str]:
     return found, pooled if found["condition"].nunique() > 1 else ""
 
 
-def _groups(
-    trials: pd.DataFrame, per_participant: bool
-) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
+def _groups(trials: pd.DataFrame, per_participant: bool) -> Iterator[tuple[_Labels, pd.DataFrame]]:
     keys = [key for key in GROUP_LABELS if trials[key].ne("").any()]
     if "participant" in keys and not per_participant:
         keys.remove("participant")
@@ -335,9 +304,9 @@ def _best(group: SavedGroup, wanted: list[TimeModel], *, tapered: bool) -> TimeM
     raise WildpointError("no such model converged. Choose another, or fit more trials.")
 
 
-def _about(labels: dict[str, str], message: object) -> str:
+def _about(labels: _Labels, message: object) -> str:
     return f"{group_name(labels)}: {message}" if labels else str(message)
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, FitWarning, stacklevel=3)
+def _warn(labels: _Labels, message: str) -> None:
+    warnings.warn(_about(labels, message), FitWarning, stacklevel=3)

@@ -1,8 +1,5 @@
 """Commands that fit and use models of movement time."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -70,31 +67,30 @@ def _fit(
 
     if trials and any(path and path.resolve() == trials.resolve() for path in (out, variances_out)):
         raise WildpointError(f"{trials}: the results would replace the trials. Name another file.")
-    with _warnings_last():
-        fits = fit_groups(trials, columns=pairs(column, "--column", "mt_ms=Time"), **shared)
-        if fits.selection:
-            say(fits.selection)
-        for group in fits.groups:
-            say(f"Results for {group_name(group.labels)}")
-            if out is None:
-                say("Variance models, with 95% intervals, in seconds:")
-                keys = [*group.labels, "variance_model", "formula"]
-                output(_by_model(group.variance_table(), keys))
-                say("Distribution models, with 95% credible intervals, in seconds:")
-                keys = [*group.labels, "rank", "distribution", "variance_model"]
-                output(_by_model(group.distribution_table(), keys))
-            for note in group.notes():
-                say(f"  {note}")
-        if out is not None:
-            output(fits.table("distributions"), out, "fits")
-        if variances_out is not None:
-            output(fits.table("variances"), variances_out, "variances")
-        if save := shared["save"]:
-            say(f"Saved the draws to {save}")
-        if plots is not None:
-            from wildpoint.report.movement_time import save_checks
+    fits = fit_groups(trials, columns=pairs(column, "--column", "mt_ms=Time"), **shared)
+    if fits.selection:
+        say(fits.selection)
+    for group in fits.groups:
+        say(f"Results for {group_name(group.labels)}")
+        if out is None:
+            say("Variance models, with 95% intervals, in seconds:")
+            keys = [*group.labels, "variance_model", "formula"]
+            output(_by_model(group.variance_table(), keys))
+            say("Distribution models, with 95% credible intervals, in seconds:")
+            keys = [*group.labels, "rank", "distribution", "variance_model"]
+            output(_by_model(group.distribution_table(), keys))
+        for note in group.notes():
+            say(f"  {note}")
+    if out is not None:
+        output(fits.table("distributions"), out, "fits")
+    if variances_out is not None:
+        output(fits.table("variances"), variances_out, "variances")
+    if save := shared["save"]:
+        say(f"Saved the draws to {save}")
+    if plots is not None:
+        from wildpoint.report.movement_time import save_checks
 
-            say(f"Drew {len(save_checks(fits.groups, plots))} figures in {plots}")
+        say(f"Drew {len(save_checks(fits.groups, plots))} figures in {plots}")
 
 
 class _Choice:
@@ -133,31 +129,19 @@ def _predict(
 
     Example: wildpoint predict fit.json --amplitude 300 --width 20 --within-ms 5000
     """
-    from wildpoint.analysis import fitting
+    from wildpoint.analysis.fitting import QUANTILES, predict
 
-    with _warnings_last():
-        table = fitting.predict(
-            saved,
-            amplitude,
-            width,
-            end_width=end_width,
-            quantiles=quantile or fitting.QUANTILES,
-            within_ms=within_ms or (),
-            **shared,
-        )
-        output(table, out, "predictions")
-
-
-@contextmanager
-def _warnings_last() -> Iterator[None]:
-    """Say the library's warnings after the tables, where they cannot scroll out of sight."""
-    from wildpoint.analysis.fitting import FitWarning
-
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", FitWarning)
-        yield
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
-        say(f"Warning: {message}")
+    quantiles, times_ms = quantile or QUANTILES, within_ms or ()
+    table = predict(
+        saved,
+        amplitude,
+        width,
+        end_width=end_width,
+        quantiles=quantiles,
+        within_ms=times_ms,
+        **shared,
+    )
+    output(table, out, "predictions")
 
 
 def _by_model(table: "pd.DataFrame", keys: list[str]) -> "pd.DataFrame":

@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -23,7 +24,7 @@ from wildpoint.cli import (
     windows,
 )
 from wildpoint.cli.output import progress_bar, say
-from wildpoint.errors import DamageWarning, WildpointError
+from wildpoint.errors import DamageWarning, FitWarning, WildpointError
 
 _MOST_DAMAGE_SAID = 20
 
@@ -59,24 +60,32 @@ def _options(
 
 
 @contextmanager
-def _saying_damage() -> Iterator[None]:
-    """Say each damaged span once, in a plain line."""
-    said: set[str] = set()
-    show_other = warnings.showwarning
+def _saying_warnings() -> Iterator[None]:
+    """Say each warning once, in a plain line.
 
-    def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
-        if category is not DamageWarning:
-            show_other(message, category, *more, **named)
-        elif str(message) not in said:
-            said.add(str(message))
-            if len(said) <= _MOST_DAMAGE_SAID:
-                say(f"Warning: {message}")
-            elif len(said) == _MOST_DAMAGE_SAID + 1:
-                say("Warning: more is damaged. `wildpoint doctor` lists it all.")
+    Those of a fit wait until after its tables, where they cannot scroll out of sight.
+    """
+    seen: dict[type[Warning], dict[str, None]] = defaultdict(dict)
 
-    with warnings.catch_warnings(action="always", category=DamageWarning):
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if str(message) in seen[category]:
+            return
+        seen[category][str(message)] = None
+        n_damaged = len(seen[category]) if category is DamageWarning else 0
+        if n_damaged == _MOST_DAMAGE_SAID + 1:
+            say("Warning: more is damaged. `wildpoint doctor` lists it all.")
+        elif n_damaged <= _MOST_DAMAGE_SAID and category is not FitWarning:
+            say(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", DamageWarning)
+        warnings.simplefilter("always", FitWarning)
         warnings.showwarning = show
-        yield
+        try:
+            yield
+        finally:
+            for message in seen[FitWarning]:
+                say(f"Warning: {message}")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -85,7 +94,7 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with progress.shown_by(progress_bar), _saying_damage():
+        with progress.shown_by(progress_bar), _saying_warnings():
             app(arguments, prog_name="wildpoint")
     except WildpointError as error:
         say(f"Error: {error}")

@@ -1,5 +1,6 @@
 """Commands that run a study."""
 
+import re
 import shutil
 import textwrap
 from datetime import datetime
@@ -87,7 +88,7 @@ def print_terms(terms: "Terms") -> None:
         "Your code": terms.code,
         "Contact": terms.contact,
         "Recording ends": ends or "when you stop it",
-        "Formal task": terms.task_every_days and f"every {terms.task_every_days} days",
+        "Formal task": terms.task_every_days and f"every {counted(terms.task_every_days, 'day')}",
         "Consent version": terms.consent_version,
     }
     lines = [terms.study, "", *terms.consent_text.splitlines(), "", "What is sent:"]
@@ -95,7 +96,7 @@ def print_terms(terms: "Terms") -> None:
     lines += ["", *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
     for line in lines:
         indent = "  " * line.startswith("- ")
-        text = "".join(filter(str.isprintable, line))
+        text = "".join(filter(str.isprintable, re.sub(r"\s", " ", line)))  # a tab is unprintable
         print(textwrap.fill(text, width, subsequent_indent=indent), flush=True)
 
 
@@ -139,11 +140,18 @@ def _invite(
     made = hosting.invite(codes, url, db, drop=drop, cert=cert, public_ca=public_ca)
     whom = f"this to {codes[0]}" if len(codes) == 1 else "each invitation to its participant"
     say(f"Send {whom} alone. It works once, and cannot be shown again.")
-    if out:
-        import pandas as pd
+    try:
+        if out:
+            import pandas as pd
 
-        output(pd.DataFrame(made.items(), columns=["participant", "invitation"]), out, "invite")
-    else:
+            output(pd.DataFrame(made.items(), columns=["participant", "invitation"]), out, "invite")
+    except (
+        OSError,
+        WildpointError,
+    ) as error:  # the invitations exist by now, and nothing else holds them
+        say(f"{out} cannot be written ({error}), so the invitations are printed instead.")
+        out = None
+    if not out:
         for code, invitation in made.items():
             print(f"wildpoint join {invitation}" if len(made) == 1 else f"{code} {invitation}")
     if drop and drops.is_url(drop) and drops.webdav_address(drop)[2]:

@@ -97,6 +97,11 @@ class Fit:
         fitted = {fit.name for fit in self.variances}
         if missing := [form.formula for key, (form, _) in CANDIDATES.items() if key not in fitted]:
             yield f"These conditions cannot test a variance of {' or '.join(missing)}."
+        if spiked := [str(one.model) for one in self.ranked if np.isnan(one.aic)]:
+            yield (
+                f"No AIC for {', '.join(spiked)}: the likelihood is highest where the variance "
+                "all but vanishes, at an ID with hardly any trials. Compare by WAIC."
+            )
         if self.ranked:
             yield f"Best by WAIC: {self.ranked[0].model} ({self.ranked[0].waic:.1f})."
 
@@ -108,19 +113,13 @@ class Fit:
                 f"Not converged, so not ranked: {', '.join(unbounded)}. With flat priors, these "
                 "data put no limit on the parameters."
             )
-        for posterior in failed:
-            if not posterior.ran_away:
-                ahead = self.ranked and posterior.waic < self.ranked[0].waic
-                yield (
-                    f"Not converged, so not ranked: {posterior.model} (R-hat "
-                    f"{posterior.rhat.max():.3f}, ESS "
-                    f"{min(posterior.ess.min(), posterior.tail_ess.min()):.0f})."
-                    + (
-                        " Its unreliable WAIC is below that of the best ranked model."
-                        if ahead
-                        else ""
-                    )
-                )
+        for posterior in (one for one in failed if not one.ran_away):
+            ahead = self.ranked and posterior.waic < self.ranked[0].waic
+            caution = " Its unreliable WAIC is below that of the best ranked model."
+            yield (
+                f"Not converged, so not ranked: {posterior.model} (R-hat {posterior.rhat.max():.3f}"
+                f", ESS {posterior.least_ess:.0f}).{caution if ahead else ''}"
+            )
         if self.sample.line()[1] <= 0:
             yield "Time does not rise with ID here, yet the priors force b above zero."
 

@@ -23,6 +23,7 @@ _MAX_TIMES = (8, 24, None)  # for each ID, tried in turn; the last uses every tr
 # the data's own variance or rate, so chains that get there are on their way to infinity.
 _RUNAWAY = 9.0
 _COLLAPSE = -22.0  # likewise towards zero, where a condition of identical times pulls its variance
+_SPIKE_SHARE = 0.01  # of an ID's usual variance; a peak with less fits one or two trials exactly
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,12 @@ class Posterior:
     waic: float = np.nan
 
     @property
+    def least_ess(self) -> float:
+        return float(min(self.ess.min(), self.tail_ess.min()))
+
+    @property
     def converged(self) -> bool:
-        return not self.ran_away and _mixed(self.ess, self.tail_ess, self.rhat, MIN_ESS)
+        return bool(not self.ran_away and self.rhat.max() <= MAX_RHAT and self.least_ess >= MIN_ESS)
 
 
 @one_blas_thread()
@@ -59,7 +64,7 @@ def fit_model(
             break
     if posterior.ran_away or not criteria:
         return posterior
-    peak = sampling.maximum(lambda at: likelihood(space.parameters(at)[0]), points, rng)
+    peak = _highest_likelihood(model, likelihood, space, points, rng)
     in_ms = 2 * len(ids) * np.log(1000)  # the paper's criteria are for densities per ms
     aic = -2 * peak + 2 * len(model.parameters) + in_ms
     return replace(posterior, aic=aic, waic=likelihood.waic(posterior.draws) + in_ms)
@@ -86,20 +91,43 @@ def _sample(
             np.array([measure(chains) for chains in by_parameter])
             for measure in (diagnostics.bulk_ess, diagnostics.tail_ess, diagnostics.rhat)
         )
-        ran_away = space.ran_away(points)
-        if ran_away or _mixed(ess, tail_ess, rhat, _WANTED_ESS):
+        posterior = Posterior(model, draws, ess, tail_ess, rhat, space.ran_away(points))
+        if posterior.ran_away or (posterior.converged and posterior.least_ess >= _WANTED_ESS):
             break
-    return Posterior(model, draws, ess, tail_ess, rhat, ran_away), points
+    return posterior, points
+
+
+def _highest_likelihood(
+    model: TimeModel,
+    likelihood: Likelihood,
+    space: "Coordinates",
+    points: Floats,
+    rng: np.random.Generator,
+) -> float:
+    """Return the log likelihood at its peak near the posterior's `points`, or NaN if it has none.
+
+    Where an ID has a single trial, the mean can pass through that trial while the variance there
+    falls to zero, and the likelihood then grows without limit. So the search stops at a small
+    variance, and a highest point near that stop is no peak.
+    """
+    usual = np.median(model.variance(space.levels, space.parameters(points[::20])[0]), axis=1)
+
+    def least_share(draws: Floats) -> Floats:
+        shares: Floats = model.variance(space.levels, draws) / usual[:, None]
+        return np.min(shares, axis=0)
+
+    def height(at: Floats) -> Floats:
+        draws = space.parameters(at)[0]
+        return np.where(least_share(draws) > _SPIKE_SHARE / 3, likelihood(draws), -np.inf)
+
+    peak = space.parameters(sampling.maximum(height, points, rng)[None])[0]
+    return float(likelihood(peak)[0]) if least_share(peak)[0] > _SPIKE_SHARE else np.nan
 
 
 def _typical_and_extreme(draws: Floats) -> Floats:
     """Return 20 evenly spaced draws, and those where a parameter is lowest or highest."""
     extreme = draws[[*draws.argmin(axis=0), *draws.argmax(axis=0)]]
     return np.vstack([draws[:: len(draws) // 20], extreme])
-
-
-def _mixed(ess: Floats, tail_ess: Floats, rhat: Floats, least: int) -> bool:
-    return bool(rhat.max() <= MAX_RHAT and min(ess.min(), tail_ess.min()) >= least)
 
 
 class Coordinates:
@@ -112,7 +140,7 @@ class Coordinates:
 
     def __init__(self, model: TimeModel, ids: Floats, times_s: Floats) -> None:
         self._model = model
-        levels = np.unique(ids)
+        self.levels = levels = np.unique(ids)
         self._ends = levels[[0, -1]]
         inner = levels[1:-1]
         middle = inner[np.abs(inner - ids.mean()).argmin()]

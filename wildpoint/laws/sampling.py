@@ -46,22 +46,25 @@ def sample(
         yield np.stack([_chain(log_density, shared, thinning, rng) for _ in range(CHAINS)])
 
 
-def maximum(log_density: LogDensity, points: Floats, rng: np.random.Generator) -> float:
-    """The peak near `points`, found by annealing, which needs no gradient at a boundary."""
+def maximum(log_density: LogDensity, points: Floats, rng: np.random.Generator) -> Floats:
+    """Find the highest point near `points` by annealing, which needs no gradient at a boundary."""
     guess = fit_mixture(points, np.ones(len(points)), 1, rng)
-    _, peak = _approach(lambda at: _SHARPNESS * log_density(at), guess, rng)
-    return peak / _SHARPNESS
+    return _approach(lambda at: _SHARPNESS * log_density(at), guess, rng)[1]
 
 
 def _approach(
     log_density: LogDensity, proposal: Mixture, rng: np.random.Generator
-) -> tuple[Mixture, float]:
-    """Move a proposal onto the target by tempered importance sampling; also the highest density."""
-    peak = -np.inf
+) -> tuple[Mixture, Floats]:
+    """Move a proposal onto the target by tempered importance sampling.
+
+    Return it, and the highest point that was tried.
+    """
+    highest, peak = -np.inf, proposal.centres[0]
     for _ in range(_MAX_STEPS):
         points = proposal.draw(_SCOUTS, rng)
         heights = log_density(points)
-        peak = max(peak, heights.max())
+        if heights.max() > highest:
+            highest, peak = heights.max(), points[heights.argmax()]
         if np.isfinite(heights).sum() <= 2 * points.shape[1]:  # too few to have a shape
             proposal = Mixture(proposal.shares, proposal.centres, 1.5 * proposal.roots)
             continue
@@ -69,7 +72,7 @@ def _approach(
         proposal = fit_mixture(points, weights, 1, rng)
         if efficiency >= _MIN_EFFICIENCY:
             break
-    return proposal, float(peak)
+    return proposal, peak
 
 
 def _refine(

@@ -1,11 +1,10 @@
-"""ISO 9241-9's effective measures, as MacKenzie's GoFitts computes them, and paired differences."""
+"""ISO 9241-9's effective measures, as MacKenzie's GoFitts computes them."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
 from wildpoint.laws.fitts import index_of_difficulty_bits
 
@@ -47,23 +46,3 @@ def effective_measures(
         return Effective(ae_px, we_px, math.nan, mean_ms, math.nan)
     ide_bits = float(index_of_difficulty_bits(ae_px, we_px))
     return Effective(ae_px, we_px, ide_bits, mean_ms, 1000 * ide_bits / mean_ms)
-
-
-class Difference(NamedTuple):
-    difference: float
-    difference_low: float
-    difference_high: float
-    p_value: float
-
-
-def paired_difference(a: ArrayLike, b: ArrayLike) -> Difference:
-    """The mean of b - a, with Student's 95% interval and two-sided test if the pairs vary."""
-    differences = np.subtract(b, a)
-    n, mean = len(differences), float(differences.mean())
-    error = float(differences.std(ddof=1)) / math.sqrt(n) if n > 1 else 0.0
-    if not error:
-        return Difference(mean, math.nan, math.nan, math.nan)
-    margin = float(stdtrit(n - 1, 0.975)) * error
-    return Difference(
-        mean, mean - margin, mean + margin, 2 * float(stdtr(n - 1, -abs(mean) / error))
-    )

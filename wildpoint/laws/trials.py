@@ -41,7 +41,7 @@ def index_of_difficulty(law: str, amplitude: Floats, width: Floats, end_width: F
 
 
 def read_trials(
-    source: Path | pd.DataFrame,
+    source: str | Path | pd.DataFrame,
     law: str,
     columns: Mapping[str, str | int] | None = None,
     time_unit: str = "ms",
@@ -56,7 +56,7 @@ def read_trials(
     if isinstance(source, pd.DataFrame):
         return _checked(_as_table(source, named), law, time_unit)
     try:
-        return _checked(_read(Source(source), named), law, time_unit)
+        return _checked(_read(Source(Path(source)), named), law, time_unit)
     except WildpointError as error:
         flags = paired_flags("--column", named)
         if time_unit != "ms":

@@ -13,7 +13,7 @@ from wildpoint.analysis.changes.notices import joined_changes
 from wildpoint.analysis.changes.series import headline
 from wildpoint.analysis.extract.cache import Cache
 from wildpoint.analysis.extract.intact import intact_chunks
-from wildpoint.analysis.fitting import FitWarning, fit_groups
+from wildpoint.analysis.fitting import fit_groups
 from wildpoint.analysis.inference.cohort import Cohort
 from wildpoint.analysis.inference.comparisons import Question, in_words
 from wildpoint.analysis.judging import Analysis
@@ -25,7 +25,7 @@ from wildpoint.analysis.training.evaluation import EVALUATED, evaluation_in
 from wildpoint.analysis.training.settings import TrainingSettings
 from wildpoint.classifier.personal import PERSON
 from wildpoint.classifier.training import TooLittleData
-from wildpoint.errors import WildpointError
+from wildpoint.errors import FitWarning, WildpointError
 from wildpoint.io import study_tables
 from wildpoint.io.scope import Scope
 from wildpoint.io.tables.headers import key_of

@@ -1,31 +1,26 @@
 """The change notice: has a person's performance shifted beyond their own day-to-day variation?"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from wildpoint.analysis.changes.drift import Drift, Trend
+from wildpoint.analysis.changes.drift import Trend
 from wildpoint.analysis.changes.equipment import mix_ratio, read_circumstances, what_coincides
 from wildpoint.analysis.changes.series import Series, everyday, series_of
-from wildpoint.analysis.changes.shifts import Shift
 from wildpoint.analysis.changes.wording import worded
-from wildpoint.analysis.judging import Analysis
+from wildpoint.analysis.judging import Analysis, AnalysisOptions
 from wildpoint.analysis.measures.table import group_measures
 from wildpoint.analysis.measures.valid_days import is_valid
 from wildpoint.features.registry import columns_for_summaries
-from wildpoint.io.scope import Data, Day, Participants
+from wildpoint.io.scope import Data
 from wildpoint.recordings.periods import period_of
-from wildpoint.recordings.store.database import PathLike
 
-_SLOPE = dict.fromkeys(
-    ["slope_per_month", "slope_per_month_low", "slope_per_month_high"], "float64"
-)
-_TRENDS = dict.fromkeys(
-    ["participant", "device", "measure", "unit", "first_day", "last_day"], "string"
-)
-_TRENDS |= {"n_days": "int64", "level": "float64", **_SLOPE}
+_SLOPE = {f"slope_per_month{end}": "float64" for end in ("", "_low", "_high")}
+_TRENDS = dict.fromkeys(["participant", "device", "measure", "unit"], "string")
+_TRENDS |= {"first_day": "string", "last_day": "string", "n_days": "int64", "level": "float64"}
+_TRENDS |= _SLOPE
 _COLUMNS = {
     **dict.fromkeys(["participant", "device", "device_before", "measure"], "string"),
     **dict.fromkeys(["kind", "notice", "unit", "onset", "noticed", "until", "direction"], "string"),
@@ -41,18 +36,7 @@ _AROUND_DAYS = 5  # measured days either side of an onset, whose equipment is co
 
 
 def changes(
-    db: Data = None,
-    *,
-    approach: str | int | None = None,
-    model: PathLike | None = None,
-    participant: Participants = None,
-    start: Day = None,
-    end: Day = None,
-    timezone: str = "UTC",
-    min_movements: int | None = None,
-    min_hours: float | None = None,
-    plan: PathLike | None = None,
-    trends: bool = False,
+    db: Data = None, *, trends: bool = False, **options: Unpack[AnalysisOptions]
 ) -> pd.DataFrame:
     """Find lasting shifts and slow drifts in a person's everyday pointing, and what coincides.
 
@@ -80,19 +64,7 @@ def changes(
     --------
     >>> wildpoint.changes("study.db", participant="P01")
     """
-    analysis = Analysis(
-        db,
-        approach=approach,
-        model=model,
-        participant=participant,
-        start=start,
-        end=end,
-        timezone=timezone,
-        min_movements=min_movements,
-        min_hours=min_hours,
-        plan=plan,
-    )
-    first_day = None
+    analysis, first_day = Analysis(db, **options), None
     if not trends:
         first_day, analysis.start = analysis.start, None
     tables = []
@@ -107,9 +79,8 @@ def changes(
                 tables.append(changes_of(daily, group.found.movements, setups, analysis.timezone))
             del group  # before the next is read
     if trends:
-        return analysis.stamped(
-            pd.concat(tables).sort_values("participant", kind="stable", ignore_index=True)
-        )
+        table = pd.concat(tables).sort_values("participant", kind="stable", ignore_index=True)
+        return analysis.stamped(table)
     table = analysis.stamped(joined_changes(tables))
     if first_day is None:
         return table
@@ -192,43 +163,27 @@ def _findings(series: Series) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd
     for shift in shifts:
         before = series.days[shift.first : shift.onset]
         after = series.days[shift.onset : shift.stop]
-        row = _shifted(series, shift) | _either_side(series, before, after)
+        row: dict[str, Any] = {"kind": "shift", "day_to_day_sd": shift.day_sd}
+        row |= _dated(series, shift.first, shift.onset, shift.noticed, shift.stop)
+        row |= _sized(series, shift.before, shift.after, shift.margin)
+        row |= _either_side(series, before, after)
+        if series.is_standard_time:
+            was, now = (np.log(one[f"{series.measure.name}_unfiltered"]) for one in (before, after))
+            row["change_unfiltered"] = np.expm1(now.mean() - was.mean())
         yield row, before.tail(_AROUND_DAYS), after.head(_AROUND_DAYS)
-    for drift in series.drifts(shifts):
-        days = series.days[drift.first : drift.stop]
+    for first, noticed, stop, line in series.drifts(shifts):
+        days = series.days[first:stop]
         before, after = days.head(len(days) // 3), days.tail(len(days) // 3)
-        row = _either_side(series, before, after) | _drifted(series, drift)
-        yield row, before, after
+        n_months = (line.end - line.start) / line.slope
+        row = {"kind": "drift", "day_to_day_sd": line.day_sd, **_slope(series, line)}
+        row |= _dated(series, first, first, noticed, stop) | _either_side(series, before, after)
+        yield row | _sized(series, line.start, line.end, line.margin * n_months), before, after
 
 
-def _shifted(series: Series, shift: Shift) -> dict[str, Any]:
-    dates = series.days["period"].to_numpy()
-    return _sized(series, shift.before, shift.after, shift.margin) | {
-        "kind": "shift",
-        "baseline_from": dates[shift.first],
-        "onset": dates[shift.onset],
-        "noticed": dates[shift.noticed],
-        "until": dates[shift.stop - 1],
-        "day_to_day_sd": shift.day_sd,
-    }
-
-
-def _drifted(series: Series, drift: Drift) -> dict[str, Any]:
-    dates, line = series.days["period"].to_numpy(), drift.line
-    n_months = (line.end - line.start) / line.slope
-    return (
-        _sized(series, line.start, line.end, line.margin * n_months)
-        | _slope(series, line)
-        | {
-            "kind": "drift",
-            "baseline_from": dates[drift.first],
-            "onset": dates[drift.first],
-            "noticed": dates[drift.noticed],
-            "until": dates[drift.stop - 1],
-            "day_to_day_sd": line.day_sd,
-            "change_unfiltered": np.nan,
-        }
-    )
+def _dated(series: Series, first: int, onset: int, noticed: int, stop: int) -> dict[str, Any]:
+    """Return the dates of these positions in the series."""
+    places = {"baseline_from": first, "onset": onset, "noticed": noticed, "until": stop - 1}
+    return {name: series.days["period"].iat[place] for name, place in places.items()}
 
 
 def _sized(series: Series, before: float, after: float, margin: float) -> dict[str, float]:
@@ -250,7 +205,7 @@ def _slope(series: Series, line: Trend) -> dict[str, float]:
 
 
 def _either_side(series: Series, before: pd.DataFrame, after: pd.DataFrame) -> dict[str, Any]:
-    row = {
+    return {
         "measure": series.measure.name,
         "unit": series.measure.unit,
         "share_dropped_before": before["share_dropped"].mean(),
@@ -258,7 +213,3 @@ def _either_side(series: Series, before: pd.DataFrame, after: pd.DataFrame) -> d
         "n_days_before": len(before),
         "n_days_after": len(after),
     }
-    if series.is_standard_time:
-        was, now = (np.log(one[f"{series.measure.name}_unfiltered"]) for one in (before, after))
-        row["change_unfiltered"] = np.expm1(now.mean() - was.mean())
-    return row

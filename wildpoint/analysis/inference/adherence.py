@@ -10,6 +10,7 @@ from wildpoint.classifier.personal import STANDARD_TIMES
 from wildpoint.recordings.periods import UNDATED
 
 LATELY_DAYS = 7
+_KEYS = {"participant": str, "day": str}
 
 
 def calendar_of(
@@ -38,8 +39,8 @@ def calendar_of(
     ]
     keys += [(who, UNDATED) for who in days["participant"][days["day"] == UNDATED]]
     keys += [(who, "") for who in set(people) - set(days["participant"])]
-    table = pd.DataFrame(sorted(keys), columns=["participant", "day"], dtype=str)
-    table = table.merge(days.astype({"participant": str, "day": str}), how="left")
+    table = pd.DataFrame(sorted(keys), columns=list(_KEYS), dtype=str)
+    table = table.merge(days.astype(_KEYS), how="left")
     table = table.merge(_measured(daily), how="left")
     empty = {"n_movements": 0, "hours_recorded": 0.0, "why_not": NOTHING, "reason": ""}
     table = table.fillna(empty).astype({"n_movements": np.int64})
@@ -50,11 +51,9 @@ def _measured(daily: pd.DataFrame) -> pd.DataFrame:
     """Return, for each person's day, whether any device has a standard time, and if not, why."""
     rows = daily.assign(measured=daily[list(STANDARD_TIMES)].notna().any(axis=1))
     rows = rows.sort_values(["measured", "n_movements"]).rename(columns={"period": "day"})
-    rows = rows.drop_duplicates(["participant", "day"], keep="last")
+    rows = rows.drop_duplicates(list(_KEYS), keep="last")
     rows = rows.assign(reason=rows["reason"].mask(rows["measured"], ""))
-    return rows[["participant", "day", "measured", "reason"]].astype(
-        {"participant": str, "day": str}
-    )
+    return rows[[*_KEYS, "measured", "reason"]].astype(_KEYS)
 
 
 def per_person(calendar: pd.DataFrame) -> pd.DataFrame:
@@ -63,10 +62,8 @@ def per_person(calendar: pd.DataFrame) -> pd.DataFrame:
     lately = day > day.max() - pd.Timedelta(days=LATELY_DAYS)
     recorded = calendar["day"].where(day.notna() & (calendar["why_not"] != NOTHING))
     who = calendar["participant"]
-    n_days, n_valid = (
-        (calendar["day"] != "").groupby(who).sum(),
-        calendar["valid"].groupby(who).sum(),
-    )
+    n_days = (calendar["day"] != "").groupby(who).sum()
+    n_valid = calendar["valid"].groupby(who).sum()
     table = {
         "first_day": recorded.groupby(who).first(),
         "last_day": recorded.groupby(who).last(),

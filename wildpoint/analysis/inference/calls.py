@@ -15,7 +15,7 @@ from wildpoint.analysis.judging import Analysis, AnalysisOptions
 from wildpoint.analysis.measures.diary import WINDOW_DAYS
 from wildpoint.analysis.plan import AnalysisPlan
 from wildpoint.errors import WildpointError
-from wildpoint.io.scope import Data, Day
+from wildpoint.io.scope import Data
 from wildpoint.recordings.store.database import PathLike
 
 
@@ -139,21 +139,18 @@ def compare(
 
 
 def write_plan(
-    out: PathLike,
-    *,
-    approach: str | int | None = None,
-    model: PathLike | None = None,
-    start: Day = None,
-    end: Day = None,
-    timezone: str = "UTC",
-    min_movements: int | None = None,
-    min_hours: float | None = None,
-    exclude: Mapping[str, str] | None = None,
+    out: PathLike, *, exclude: Mapping[str, str] | None = None, **options: Unpack[AnalysisOptions]
 ) -> str:
     """Freeze an analysis in a file, which other calls take as `plan`.
 
-    The file holds the model itself, the versions, the dates, the valid-day rule and `exclude`,
-    which maps participants to the reason for leaving them out. An existing file is never replaced.
+    Parameters
+    ----------
+    out
+        The file, which also holds the model itself and the versions. None is ever replaced.
+    exclude
+        The participants to leave out, each with the reason.
+    options
+        `approach`, `model`, `start`, `end`, `timezone`, `min_movements` and `min_hours`.
 
     Returns
     -------
@@ -167,18 +164,12 @@ def write_plan(
         raise WildpointError(
             f"{out}: exists, and results may name it. Give the new plan a new name."
         )
-    used = Analysis(
-        approach=approach,
-        model=model,
-        start=start,
-        end=end,
-        timezone=timezone,
-        min_movements=min_movements,
-        min_hours=min_hours,
-    )
+    if unfit := options.keys() & {"db", "participant", "estimator", "plan"}:
+        raise WildpointError(f"A plan cannot hold `{min(unfit)}`. Leave it out.")
+    used = Analysis(**options)
     excluded = {str(who): str(why) for who, why in (exclude or {}).items()}
     plan = AnalysisPlan(
-        used.model, used.approaches[0], timezone, used.start, used.end, used.rule, excluded
+        used.model, used.approaches[0], used.timezone, used.start, used.end, used.rule, excluded
     )
     plan.save(out)
     return plan.digest

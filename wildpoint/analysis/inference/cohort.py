@@ -66,11 +66,8 @@ class Cohort:
 
     @cached_property
     def calendar(self) -> pd.DataFrame:
-        everyday, dates = (
-            self.daily[is_everyday(self.daily)],
-            (self.analysis.start, self.analysis.end),
-        )
-        return calendar_of(_joined(self._parts["days"]), everyday, self._people, *dates)
+        days, everyday = _joined(self._parts["days"]), self.daily[is_everyday(self.daily)]
+        return calendar_of(days, everyday, self._people, self.analysis.start, self.analysis.end)
 
     @cached_property
     def people(self) -> pd.DataFrame:

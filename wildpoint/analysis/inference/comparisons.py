@@ -91,15 +91,10 @@ class Question:
 
 def comparisons_of(cohort: Cohort, question: Question, measures: Sequence[Measure]) -> pd.DataFrame:
     """Return a row per measure and contrast. `cohort` has the question's `splits`."""
-    found = list(_effects(cohort, question, measures))
-    table = pd.DataFrame([_row(*pair) for pair in found], columns=_COLUMNS)
-    return with_holm(table)
-
-
-def with_holm(table: pd.DataFrame) -> pd.DataFrame:
-    """Adjust `p` for all the tests in the table."""
     from statsmodels.stats.multitest import multipletests
 
+    rows = [_row(*pair) for pair in _effects(cohort, question, measures)]
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     p = table["p"].dropna().astype(np.float64)
     adjusted = multipletests(p, method="holm")[1] if len(p) else []
     return table.assign(p_holm=pd.Series(adjusted, p.index, np.float64))
@@ -128,10 +123,9 @@ def _effects(
         _check_spelling(own)
     levels = [*group_levels, *(level for *_, own in conditions.values() for level in own)]
     if question.reference is not None and question.reference not in levels:
-        raise WildpointError(
-            f"Nothing is called {question.reference!r}. Give --reference one of "
-            f"{', '.join(map(repr, levels))}."
-        )
+        names = ", ".join(map(repr, levels))
+        fix = f"Give --reference one of {names}" if levels else "Leave out --reference"
+        raise WildpointError(f"Nothing is called {question.reference!r}. {fix}.")
     reference = _reference(group_levels, question.reference)
     scores = cohort.split("score") if question.score else None
     days = cohort.usable_days

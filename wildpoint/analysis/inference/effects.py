@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import nctdtrinc
 
 from wildpoint.analysis.changes.drift import MONTH_DAYS
-from wildpoint.analysis.inference.regression import CannotFit, Estimate, between_people, mixed
+from wildpoint.analysis.inference.regression import CannotFit, Estimate, between_people, mixed_slope
 
 MIN_PEOPLE = 3
 MIN_SLOPE_SPAN_DAYS = 14
@@ -47,7 +47,7 @@ def _two_groups(y: pd.Series, chosen: pd.Series, people: pd.DataFrame, effect: E
     if min(chosen.sum(), (~chosen).sum()) < MIN_PEOPLE:
         raise CannotFit(f"fewer than {MIN_PEOPLE} people in a group")
     design, adjusted = _adjusted(people, y.index)
-    estimate, sd = between_people(y, design.assign(effect=chosen), "effect")
+    estimate, sd = between_people(y, design.assign(effect=chosen))
     return effect._replace(
         estimate=estimate,
         standardised=_in_sds(estimate, sd, len(y) - design.shape[1] - 1),
@@ -68,7 +68,7 @@ def paired_effects(rows: pd.DataFrame, reference: str, levels: list[str]) -> Ite
 
 def _paired(differences: pd.Series, effect: Effect) -> Effect:
     design = pd.DataFrame({"effect": 1.0}, differences.index)
-    estimate, sd = between_people(differences, design, "effect")
+    estimate, sd = between_people(differences, design)
     standardised = _in_sds(estimate, sd, len(differences) - 1)
     return effect._replace(
         estimate=estimate, standardised=standardised, standardised_as="Hedges' g of the differences"
@@ -99,7 +99,7 @@ def _score_between(means: pd.DataFrame, people: pd.DataFrame, effect: Effect) ->
         raise CannotFit("too few people")
     if means["score"].nunique() < 2:
         raise CannotFit("everybody has the same score")
-    estimate, _ = between_people(means["y"], design.assign(effect=means["score"]), "effect")
+    estimate, _ = between_people(means["y"], design.assign(effect=means["score"]))
     x, both = design.to_numpy(np.float64), means.to_numpy()
     r = np.corrcoef((both - x @ np.linalg.lstsq(x, both)[0]).T)[0, 1]
     low, high = np.tanh(np.arctanh(r) + np.array([-1.96, 1.96]) / np.sqrt(free))  # Fisher's z
@@ -112,10 +112,8 @@ def _score_between(means: pd.DataFrame, people: pd.DataFrame, effect: Effect) ->
 
 
 def _score_within(rows: pd.DataFrame, effect: Effect) -> Effect:
-    usual = rows.groupby("participant")["score"].transform("mean")
-    design = pd.DataFrame({"level": 1.0, "effect": rows["score"] - usual})
-    fit = mixed(rows["y"], design, rows["participant"], "effect", effect.n_people - 1)
-    return effect._replace(estimate=fit["effect"])
+    from_usual = rows["score"] - rows.groupby("participant")["score"].transform("mean")
+    return effect._replace(estimate=mixed_slope(rows["y"], from_usual, rows["participant"]))
 
 
 def slope_effects(
@@ -148,9 +146,7 @@ def slope_effects(
 def _slope(rows: pd.DataFrame, effect: Effect) -> Effect:
     if effect.n_people < MIN_PEOPLE:
         raise CannotFit(f"fewer than {MIN_PEOPLE} people span {MIN_SLOPE_SPAN_DAYS} days")
-    design = pd.DataFrame({"level": 1.0, "effect": rows["months"]})
-    fit = mixed(rows["y"], design, rows["participant"], "effect", effect.n_people - 1)
-    return effect._replace(estimate=fit["effect"])
+    return effect._replace(estimate=mixed_slope(rows["y"], rows["months"], rows["participant"]))
 
 
 def _slope_difference(first: Effect, second: Effect, effect: Effect) -> Effect:

@@ -39,11 +39,6 @@ def one_way_icc(values: pd.Series, person: pd.Series) -> Icc:
     return Icc(icc, low, high, np.sqrt(within), np.sqrt(within + max(between - within, 0) / size))
 
 
-def smallest_detectable(within_sd: float) -> float:
-    """Return the difference that two values of an unchanged person stay within, 95% of the time."""
-    return float(1.96 * np.sqrt(2) * within_sd)
-
-
 def people_needed(change: float, sd: float, *, two_groups: bool) -> float:
     """Return how many people, in each group, a two-sided t test needs to find `change`."""
     from statsmodels.stats.power import TTestIndPower, TTestPower

@@ -29,8 +29,8 @@ class Estimate(NamedTuple):
         return float(2 * stdtr(self.df, -abs(self.value) / self.se))
 
 
-def between_people(y: pd.Series, design: pd.DataFrame, term: str) -> tuple[Estimate, float]:
-    """Regress one value per person on `design`. Return `term`'s estimate and the residual SD.
+def between_people(y: pd.Series, design: pd.DataFrame) -> tuple[Estimate, float]:
+    """Regress one value per person on `design`. Return its last term, and the residual SD.
 
     Patients vary more than controls, so the variance may differ between people: the standard
     error is HC2, with Bell and McCaffrey's (2002) degrees of freedom. With two groups and nothing
@@ -43,29 +43,27 @@ def between_people(y: pd.Series, design: pd.DataFrame, term: str) -> tuple[Estim
     unexplained = np.eye(len(x)) - x @ weights
     if np.diag(unexplained).min() < 1e-8:
         raise CannotFit("a group or category has only one person")
-    fit, at = OLS(y.to_numpy(), x).fit(cov_type="HC2"), list(design).index(term)
-    if fit.bse[at] <= 1e-9 * y.std():
+    fit = OLS(y.to_numpy(), x).fit(cov_type="HC2")
+    if fit.bse[-1] <= 1e-9 * y.std():
         raise CannotFit("the measure does not vary")
-    scaled = weights[at] / np.sqrt(np.diag(unexplained))
+    scaled = weights[-1] / np.sqrt(np.diag(unexplained))
     spread = unexplained * np.outer(scaled, scaled)
     df = np.trace(spread) ** 2 / (spread**2).sum()
-    return Estimate(fit.params[at], fit.bse[at], df), float(np.sqrt(fit.scale))
+    return Estimate(fit.params[-1], fit.bse[-1], df), float(np.sqrt(fit.scale))
 
 
-def mixed(
-    y: pd.Series, design: pd.DataFrame, person: pd.Series, slope: str, df: float
-) -> dict[str, Estimate]:
-    """Fit a mixed model by REML, in which each person has their own level and their own `slope`.
+def mixed_slope(y: pd.Series, predictor: pd.Series, person: pd.Series) -> Estimate:
+    """Estimate the mean slope by REML, where each person has their own level and their own slope.
 
-    `df` counts people, not rows, so that many days of a few people do not pass for a large study.
+    The degrees of freedom count people, so that many days of a few do not pass for a large study.
     """
     from statsmodels.regression.mixed_linear_model import MixedLM
 
-    x = _checked(y, design)
+    x, df = _checked(y, pd.DataFrame({"level": 1.0, "slope": predictor})), person.nunique() - 1
     if df < 2:
         raise CannotFit("too few people")
     # The optimiser works best with everything near 1.
-    y_sd, varying = y.std(), design[slope].to_numpy(np.float64)
+    y_sd, varying = y.std(), x[:, 1]
     z = np.column_stack([np.ones(len(y)), (varying - varying.mean()) / varying.std()])
     codes = pd.factorize(person)[0]
     model = MixedLM(y.to_numpy() / y_sd, x, codes, z)
@@ -80,8 +78,7 @@ def mixed(
             raise CannotFit("the mixed model could not be fitted") from error
     if not (fit.converged and np.isfinite(fit.llf)) or not (np.diag(covariance) > 0).all():
         raise CannotFit("the mixed model did not converge")
-    values, errors = y_sd * fit.fe_params, y_sd * np.sqrt(np.diag(covariance))
-    return {str(name): Estimate(values[at], errors[at], df) for at, name in enumerate(design)}
+    return Estimate(y_sd * fit.fe_params[1], y_sd * np.sqrt(covariance[1, 1]), df)
 
 
 def _fixed_covariance(

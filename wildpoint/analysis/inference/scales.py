@@ -54,7 +54,3 @@ def scaled_values(measure: Measure, rows: pd.DataFrame) -> pd.DataFrame:
     values = rows[measure.name].astype(np.float64)
     y = np.log(values.where(values > 0)) if in_logs(measure) else values
     return pd.DataFrame({"participant": rows["participant"], "y": y}).dropna()
-
-
-def unscaled(measure: Measure, y: float) -> float:
-    return float(np.exp(y)) if in_logs(measure) else y

@@ -60,6 +60,10 @@ def visits(db: PathLike | None = None) -> pd.DataFrame:
     """Return the study's visits: a row each, with `participant`, `t_ms`, `visit` and its scores.
 
     A visit from a visits table is placed at 12:00 UTC on its date.
+
+    Examples
+    --------
+    >>> wildpoint.visits("study.db").groupby("participant")["updrs"].last()
     """
     return Diary.read(db).visits
 

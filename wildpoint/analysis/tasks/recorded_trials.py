@@ -6,6 +6,7 @@ from wildpoint.analysis.judging import Analysis
 from wildpoint.analysis.training import thinning
 from wildpoint.classifier.personal import PERSON
 from wildpoint.errors import WildpointError
+from wildpoint.phrases import counted
 
 FIT_TRIALS = 10_000  # in a pooled fit
 
@@ -15,7 +16,7 @@ _TRIAL_COLUMNS = ["distance_px", "target_px", "id_bits", "mt_ms", "missed"]
 def recorded_trials(
     source: str, analysis: Analysis, per_participant: bool
 ) -> tuple[pd.DataFrame, str]:
-    """The trials, and a sentence on what they leave out."""
+    """Return the trials, and a sentence on what they leave out."""
     groups, n_movements, n_aimed, n_chosen = [], 0, 0, 0
     for group in analysis.groups(_TRIAL_COLUMNS):
         judged = analysis.judged(group.found.movements, group.inputs)
@@ -28,8 +29,9 @@ def recorded_trials(
         n_chosen += len(chosen)
         del group, judged  # before the next group is read
     selection = (
-        f"Of {n_movements:,} movements, {n_movements - n_aimed:,} have no target and "
-        f"{n_aimed - n_chosen:,} are natural but not judged deliberate"
+        f"Of {counted(n_movements, 'movement')}, {counted(n_movements - n_aimed, 'has', 'have')} "
+        f"no target and {counted(n_aimed - n_chosen, 'is', 'are')} natural but not judged "
+        "deliberate"
     )
     if not n_chosen:
         raise WildpointError(f"{source}: nothing to fit. {selection}. Record or import more.")

@@ -1,5 +1,6 @@
 """The formal tasks' trials as tables: what the task asked for, timed by the recorded events."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import compress
 from typing import Any, NamedTuple
@@ -74,11 +75,8 @@ def trials(
     --------
     >>> wildpoint.trials("study.db", task="pointing")
     """
-    return trials_in(
-        Scope(db, participant=participant, start=start, end=end, timezone=timezone),
-        task,
-        everything,
-    )
+    scope = Scope(db, participant=participant, start=start, end=end, timezone=timezone)
+    return trials_in(scope, task, everything)
 
 
 def trials_in(scope: Scope, task: str = "steering", everything: bool = False) -> pd.DataFrame:
@@ -94,12 +92,11 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
     real = table[~table["practice"]]
     due, timed = real["outcome"].isin(SCORED), real["mt_ms"].notna()
     kept = real[due & timed].drop(columns="practice").reset_index(drop=True)
+    outcomes = Counter(real["outcome"])
     kept.attrs["left_out"] = {
-        "skipped conditions": int((real["outcome"] == "skipped").sum()),
+        "skipped conditions": outcomes["skipped"],
         "trials without recorded events": int((due & ~timed).sum()),
-        "imported clicks that begin a sequence or belong to none": int(
-            (real["outcome"] == UNLINKED).sum()
-        ),
+        "imported clicks that begin a sequence or belong to none": outcomes[UNLINKED],
     }
     return kept
 
@@ -138,6 +135,7 @@ def _within(
 def _rows_of(store: Store, index: TaskIndex, task: str, participant: str) -> list[dict[str, Any]]:
     """Return a row for each of a participant's trials, timed by the events where there are any."""
     rows: dict[Trial, dict[str, Any]] = {}
+    unheard = {"participant": participant, "session": ""}  # until a session has the trial's events
     sittings: dict[Tasks, list[_Sitting]] = {}
     for session_id, session in store.sessions(participant).items():
         warn(store, damaged_notes(store, session_id))
@@ -145,10 +143,7 @@ def _rows_of(store: Store, index: TaskIndex, task: str, participant: str) -> lis
         if tasks not in sittings:
             own = [trial for trial in tasks.trials if trial.task == task]
             sittings[tasks] = _sittings(own)
-            for trial in own:
-                rows.setdefault(
-                    trial, trial._asdict() | {"participant": participant, "session": ""}
-                )
+            rows |= {trial: trial._asdict() | unheard for trial in own if trial not in rows}
         if sittings[tasks]:
             is_page = logger_of(store.notes(session_id, "setup")) == PAGE
             for trial, cells in _timed(store, session_id, session, tasks, sittings[tasks]):
@@ -234,8 +229,7 @@ def _timed_strokes(trials: list[Trial], moves: Events, gaps: Spans) -> _Timed:
 
 
 def _table(rows: list[dict[str, Any]], task: str) -> pd.DataFrame:
-    numbers = ["mt_ms", "amplitude_px", "width_px", "end_width_px", "px_per_mm"]
-    numbers += POINTS
+    numbers = ["mt_ms", "amplitude_px", "width_px", "end_width_px", "px_per_mm", *POINTS]
     columns = dict.fromkeys(["participant", "session", *Trial._fields, *numbers])
     table = pd.DataFrame(rows, columns=list(columns))
     table = table.astype(dict.fromkeys(numbers, "float64") | {"practice": "bool"})
