@@ -67,14 +67,14 @@ def test_each_session_gets_its_own_events_and_targets(tmp_path, monkeypatch, bat
 
 def test_reading_ahead_is_bounded_and_leaves_no_thread():
     before, numbers = set(threading.enumerate()), count()
-    assert list(islice(read_ahead(numbers, 3), 2)) == [0, 1]
-    assert next(numbers) == 5
+    assert list(islice(read_ahead(numbers, 3), 4)) == [0, 1, 2, 3]
+    assert next(numbers) == 4 + 3
     assert set(threading.enumerate()) <= before
 
 
 def test_reading_ahead_raises_an_error_in_its_turn():
-    numbers = read_ahead(map(int, "12x4"), 8)
-    assert [next(numbers), next(numbers)] == [1, 2]
+    numbers = read_ahead(map(int, "123x5"), 8)
+    assert list(islice(numbers, 3)) == [1, 2, 3]
     with pytest.raises(ValueError, match="'x'"):
         next(numbers)
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import repeat
+from itertools import islice, repeat
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -29,7 +29,8 @@ def map_ahead(
     work: Callable[[_Item], _Result], items: Iterable[_Item], *, n_threads: int, n_ahead: int
 ) -> Iterator[_Result]:
     """Like `map`, but other threads do the `work` on up to `n_ahead` items in advance."""
-    pending = deque[Future[_Result]]()
+    items, pending = iter(items), deque[Future[_Result]]()
+    yield from map(work, islice(items, 2))  # a small file is done before a thread would start
     with ThreadPoolExecutor(n_threads) as threads:
         for item in items:
             pending.append(threads.submit(work, item))
