@@ -1,28 +1,47 @@
-"""The report of 200 simulated people over 90 days: python -m benchmarks.reports DATA"""
+"""`evaluate` and `report` on 200 simulated people: python -m benchmarks.reports DATA
 
+Each command starts without a cache, and is compared with `measure` of the same database.
+"""
+
+import pandas as pd
+
+from benchmarks.commands import make_study
 from benchmarks.harness import Bench, run_parts
-from benchmarks.scale import SHAPES, add_days, cost_of, simulated_days
+from benchmarks.scale import SHAPES, Cost, cost_of, simulated_days
 from tests.report import browser
 from wildpoint.recordings.store.location import drop_cache
 
 
-def large_report(run: Bench) -> None:
-    shape, db, out = SHAPES[1], run.scratch / "large.db", run.scratch / "large.html"
-    add_days(db, shape, simulated_days(shape.per_day), range(shape.n_days))
-    measure = cost_of("measure", "--db", db, "--by", "day", "--out", run.scratch / "a.parquet")
-    drop_cache(db)
-    report = cost_of("report", "--db", db, "--out", out)
-    run.report(f"{shape.name}: first `report`, CPU seconds", report.cpu_s)
-    run.report(f"{shape.name}: over a first `measure`", report.cpu_s / measure.cpu_s, high=2)
-    run.report(f"{shape.name}: its peak MB, all processes", report.peak_mb, high=1000)
-    run.report(f"{shape.name}: the file, MB", out.stat().st_size / 1e6, high=15)
+def large_study(run: Bench) -> None:
+    shape, db = SHAPES[1], run.scratch / "large.db"
+    measures, evaluation = run.scratch / "measures.parquet", run.scratch / "evaluation.parquet"
+    page = run.scratch / "report.html"
+    make_study(db, shape, simulated_days(shape.per_day))
+
+    def cold(*command: object) -> Cost:
+        drop_cache(db)
+        cost, name = cost_of(*command, "--db", db), f"{shape.name}: first `{command[0]}`"
+        run.report(f"{name}, seconds", cost.wall_s)
+        run.report(f"{name}, CPU seconds", cost.cpu_s)
+        run.report(f"{name}, peak MB of all processes", cost.peak_mb, high=1000)
+        return cost
+
+    measure = cold("measure", "--by", "day", "--out", measures)
+    for command, out in (("evaluate", evaluation), ("report", page)):
+        ratio = cold(command, "--out", out).wall_s / measure.wall_s
+        run.report(f"{shape.name}: first `{command}`, seconds over `measure`'s", ratio, high=2)
+    n_movements = pd.read_parquet(measures)["n_movements"].sum()
+    run.report(f"{shape.name}: movements", n_movements, low=1e6)
+    n_evaluated = pd.read_parquet(evaluation)["n_people"].min()
+    run.report(f"{shape.name}: people evaluated", n_evaluated, low=shape.n_people)
+    run.report(f"{shape.name}: the report's file, MB", page.stat().st_size / 1e6, high=15)
     with browser.chromium() as chromium:
-        browser.assert_readable(chromium, out)
+        browser.assert_readable(chromium, page)
     with browser.firefox(run.scratch) as firefox:
-        browser.assert_readable_in_firefox(firefox, out)
-    print("It is readable in Chromium and Firefox.")
+        browser.assert_readable_in_firefox(firefox, page)
+    print("The report is readable in Chromium and Firefox.")
     run.discard(db)
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, (large_report,))
+    run_parts(__doc__, (large_study,))

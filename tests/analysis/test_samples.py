@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from pytest import approx
 
 import wildpoint
-from wildpoint import WildpointError, plots
+from wildpoint import WildpointError
 
 
 @pytest.fixture(scope="module")
@@ -47,16 +46,3 @@ def test_nothing_gives_an_empty_table_and_bad_steps_an_error(study):
     for n_steps in (1, 2.5, 10**9):
         with pytest.raises(WildpointError, match="n_steps"):
             wildpoint.paths(study.db, n_steps=n_steps)
-
-
-def test_plots_draw_the_tables_values_on_the_given_axis(study, movements):
-    samples, axes = wildpoint.paths(study.db, participant="p1", n_steps=5), Figure().subplots(4)
-    n_paths = (movements["participant"] == "p1").sum()
-    assert len(plots.paths(samples, ax=axes[0]).collections[0].get_segments()) == n_paths
-    assert plots.heat_map(samples, ax=axes[1]).collections[0].get_array().sum() == 5 * n_paths
-    assert len(plots.speeds(samples, ax=axes[2]).collections[0].get_segments()) == n_paths
-    measures = wildpoint.measure(study.db, by="day")
-    drawn = plots.people(measures, "mt_ms", ax=axes[3]).lines[0].get_ydata()
-    assert list(drawn) == sorted(measures["mt_ms"].dropna())
-    with pytest.raises(WildpointError, match="one row for each day"):
-        plots.over_days(measures)

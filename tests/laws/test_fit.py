@@ -9,7 +9,7 @@ from scipy import integrate, stats
 
 import wildpoint
 from wildpoint.analysis.fitting import FitWarning, fit_groups
-from wildpoint.report.movement_time import predictive_figure
+from wildpoint.plots.checks import predictive_figure
 
 pytestmark = pytest.mark.filterwarnings("ignore::wildpoint.analysis.fitting.FitWarning")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 import wildpoint
 from tests.builders import Script, stored
@@ -15,8 +16,8 @@ from wildpoint.analysis.measures.examples import KEPT_REASON
 from wildpoint.laws import fits
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.upkeep import gap_note
-from wildpoint.report.digest import within_days
 from wildpoint.report.findings import gather
+from wildpoint.report.rhythms import within_days
 from wildpoint.simulation.people import Person, simulate_task, simulate_use
 
 LABEL = '<img src="a.png"> $\\frac{ {{7*7}} {n:.0f} 山田' + "x" * 80
@@ -87,6 +88,35 @@ def test_a_log_of_two_devices_is_marked_and_not_pooled(tmp_path, days, monkeypat
     assert "Left out of the study&#39;s figures: the log looks like two devices" in text
     people, pool = (wildpoint.measure(tmp_path / "a.db", pool=pool) for pool in (False, True))
     assert pool["standard_mt_ms"].item() == pytest.approx(people["standard_mt_ms"][:2].mean())
+
+
+def test_a_programs_movements_are_neither_everyday_use_nor_a_persons_task(tmp_path, days):
+    def injected(recording):
+        recording.events.injected[:] = True
+        return recording
+
+    task = simulate_task(Person("p"), np.random.default_rng(0)).recording
+    text = text_of(tmp_path, *days([0]), *days([0], "q"), injected(*days([1])), injected(task))
+    by_hand = wildpoint.measure(tmp_path / "a.db").query("device != 'injected'")
+    n, n_kept = by_hand["n_movements"].sum(), by_hand["n_deliberate"].sum()
+    assert f"This gave {n} everyday" in text
+    assert f"exceeded 0.5: {n_kept} (" in text
+    assert f"The sample is {n} everyday movements" in text
+    assert "In the formal task, ms" not in text
+
+
+def test_the_methods_name_an_estimator_for_what_it_is(tmp_path, days):
+    task = simulate_task(Person("p"), np.random.default_rng(0)).recording
+    text = text_of(tmp_path, task, *days([0]), estimator=GaussianNB())
+    assert "model GaussianNB" in text
+    assert "logistic" not in text
+
+
+def test_the_command_for_one_persons_file_keeps_the_doses(tmp_path, days):
+    db = stored(tmp_path / "a.db", *days([0]), *days([0], "q"))
+    (tmp_path / "pills.csv").write_text("participant,time,label\np,2026-01-05T09:00Z,pill\n")
+    wildpoint.import_events(db=db, annotations=tmp_path / "pills.csv")
+    assert re.search(r"report --participant=p .*? --since=pill", text_of(tmp_path, since="pill"))
 
 
 def test_damaged_spans_are_named(tmp_path, days):

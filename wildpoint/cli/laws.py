@@ -88,7 +88,7 @@ def _fit(
     if save := shared["save"]:
         say(f"Saved the draws to {save}")
     if plots is not None:
-        from wildpoint.report.movement_time import save_checks
+        from wildpoint.plots.checks import save_checks
 
         say(f"Drew {len(save_checks(fits.groups, plots))} figures in {plots}")
 

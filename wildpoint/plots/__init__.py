@@ -2,8 +2,8 @@
 
 Each takes a table from another call and an optional `ax`, and returns the axis.
 
->>> days = wildpoint.measure("study.db", by="day", participant="P01")
->>> wildpoint.plots.over_days(days.query("context == 'natural'"))
+>>> from wildpoint import plots
+>>> plots.people(wildpoint.measure("study.db").query("context == 'natural'"))
 """
 
 from wildpoint.plots.laws import fitts, fitts_lines, mean_time

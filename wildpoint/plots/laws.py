@@ -21,6 +21,10 @@ def fitts(
 
     At most 1,500 random ones are drawn. `line` is an intercept and a slope in ms, such as
     `fitts_a_ms` and `fitts_b_ms` from `measure`.
+
+    Examples
+    --------
+    >>> plots.fitts(wildpoint.movements("study.db").query("deliberate"))
     """
     ax = labelled_axes(ax, "ID (bits)", "Movement time (s)")
     aimed = movements.dropna(subset="id_bits")

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from wildpoint.classifier.personal import STANDARD_TIMES, WITH_TARGET
 from wildpoint.errors import WildpointError
 from wildpoint.features.registry import registered
-from wildpoint.plots.style import ALERT, ALL, KEPT_COLOUR, TASK, labelled_axes, legend_above
+from wildpoint.plots.style import ALERT, ALL, KEPT_COLOUR, labelled_axes, legend_above
 from wildpoint.recordings.periods import UNDATED
 
 MIN_PEOPLE_DRAWN = 3
@@ -18,14 +18,11 @@ MIN_PEOPLE_DRAWN = 3
 def people(
     measures: pd.DataFrame, measure: str = WITH_TARGET.standard, *, ax: Axes | None = None
 ) -> Axes:
-    """Plot each row's measure in rising order, with the unfiltered one and any column `task`."""
+    """Plot each row's measure in rising order, with its interval and the unfiltered value."""
     ax = labelled_axes(ax, "People, lowest first", _title(measures, measure))
     rows = measures.dropna(subset=measure).sort_values(measure)
     rank = np.arange(1, len(rows) + 1)
     _draw_measure(ax, rank, rows, measure)
-    if "task" in rows and rows["task"].notna().any():
-        size = 11 if len(rows) < 30 else 3
-        ax.plot(rank, rows["task"], "_", color=TASK, ms=size, mew=1.6, label="task", zorder=4)
     ax.set_xlim(0.5 - len(rows) / 50, max(len(rows), 1) * 1.02 + 0.5)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     legend_above(ax)
@@ -39,7 +36,14 @@ def over_days(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot one person's rows of `measure(by="day")`, and mark their rows of `changes`."""
+    """Plot one person's rows of `measure(by="day")`, and mark their rows of `changes`.
+
+    Examples
+    --------
+    >>> days = wildpoint.measure("study.db", by="day", participant="P01")
+    >>> changes = wildpoint.changes("study.db", participant="P01")
+    >>> plots.over_days(days.query("context == 'natural'"), changes=changes)
+    """
     days = _one_per_day(days)
     ax = labelled_axes(ax, "", _title(days, measure))
     _draw_measure(ax, _date_axis(ax, days["period"]), days, measure)
@@ -76,6 +80,8 @@ def by_hour(
     """Plot rows of `measure(by="hour")` against the hour of the day."""
     ax = labelled_axes(ax, "", _title(hours, measure))
     starts = pd.to_datetime(hours["period"], format="%Y-%m-%dT%H:00", errors="coerce")
+    if len(hours) and starts.isna().all():
+        raise WildpointError('This plot needs dated hours. Take them from measure(by="hour").')
     _draw_measure(ax, starts.dt.hour.to_numpy(), hours, measure)
     _hour_axis(ax)
     legend_above(ax)
@@ -88,14 +94,22 @@ def against_own_level(
     """Plot the mean over people, with its 95% interval, wherever there are at least three.
 
     `log_ratio` is the log of a measure over the person's own level, and `at` is the day of their
-    log or, with `hours`, the hour of the day.
+    log or, with `hours`, the hour of the day. Give one value for each person at each `at`.
+
+    Examples
+    --------
+    >>> days = wildpoint.measure("study.db", by="study_day").query("context == 'natural'")
+    >>> log_ms = np.log(days["standard_mt_ms"])
+    >>> log_ratio = log_ms - log_ms.groupby(days["participant"]).transform("mean")
+    >>> plots.against_own_level(days["period"].astype(int), log_ratio)
     """
     ax = labelled_axes(ax, "Day of each person's log", "Slower than own level")
-    summary = log_ratio.groupby(at).agg(["mean", "sem", "size"])
-    summary = summary[summary["size"] >= MIN_PEOPLE_DRAWN]
-    mean, margin = summary["mean"], stdtrit(summary["size"] - 1, 0.975) * summary["sem"]
+    summary = log_ratio.groupby(at).agg(["mean", "sem", "count"])
+    summary = summary[summary["count"] >= MIN_PEOPLE_DRAWN]
+    mean, margin = summary["mean"], stdtrit(summary["count"] - 1, 0.975) * summary["sem"]
     ax.axhline(0, color=ALL, lw=0.8)
-    _draw_intervals(ax, summary.index.to_numpy(), *np.expm1([mean, mean - margin, mean + margin]))
+    middle, below, above = np.expm1([mean, mean - margin, mean + margin])
+    _draw_intervals(ax, summary.index.to_numpy(), middle, below, above, "")
     low, high = ax.get_ylim()
     ax.set_ylim(min(low, -0.1), max(high, 0.1))  # or noise would fill the panel
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
@@ -130,16 +144,18 @@ def _draw_measure(ax: Axes, at: np.ndarray, rows: pd.DataFrame, measure: str) ->
     """Draw a measure with its interval and its unfiltered twin, if it has them."""
     names = [measure + end for end in ("", "_low", "_high", "_unfiltered")]
     value, low, high, unfiltered = rows.reindex(columns=names).to_numpy(np.float64).T
-    size = _draw_intervals(ax, at, value, low, high)
-    ax.plot(at, unfiltered, "x", color=ALL, ms=size, label="unfiltered")
+    is_filtered = names[-1] in rows
+    size = _draw_intervals(ax, at, value, low, high, "deliberate" if is_filtered else "")
+    if is_filtered:
+        ax.plot(at, unfiltered, "x", color=ALL, ms=size, label="unfiltered")
 
 
 def _draw_intervals(
-    ax: Axes, at: np.ndarray, value: np.ndarray, low: np.ndarray, high: np.ndarray
+    ax: Axes, at: np.ndarray, value: np.ndarray, low: np.ndarray, high: np.ndarray, label: str
 ) -> float:
     size = 4.0 if len(at) < 40 else 2.5
     ax.vlines(at, low, high, color=KEPT_COLOUR, lw=size / 3.5, alpha=0.55)
-    ax.plot(at, value, "o", color=KEPT_COLOUR, ms=size, label="deliberate")
+    ax.plot(at, value, "o", color=KEPT_COLOUR, ms=size, label=label)
     return size
 
 

@@ -13,7 +13,12 @@ _SHOWN_QUANTILES = (0.005, 0.995)  # a few long detours would squeeze the rest i
 
 
 def paths(samples: pd.DataFrame, *, ax: Axes | None = None, color: str = KEPT_COLOUR) -> Axes:
-    """Draw every movement's path on one plot, to scale."""
+    """Draw every movement's path on one plot, to scale.
+
+    Examples
+    --------
+    >>> plots.paths(wildpoint.paths("study.db", participant="P01", aligned=True))
+    """
     ax, points = _plane(ax, samples)
     _draw_lines(ax, _by_movement(samples, points), color)
     return ax

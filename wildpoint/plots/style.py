@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 # Okabe and Ito's colours; the marks differ too, for print in grey.
-ALL, KEPT_COLOUR, TASK, ALERT = "#707070", "#0072B2", "#009E73", "#D55E00"
+ALL, KEPT_COLOUR, ALERT = "#707070", "#0072B2", "#D55E00"
 
 
 def labelled_axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
@@ -18,6 +18,8 @@ def labelled_axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
 
 
 def legend_above(ax: Axes) -> None:
+    if not ax.get_legend_handles_labels()[0]:
+        return
     ax.legend(
         loc="lower right",
         bbox_to_anchor=(1.04, 0.98),

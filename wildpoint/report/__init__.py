@@ -1,1 +1,1 @@
-"""Figures, and the HTML report."""
+"""The HTML report."""

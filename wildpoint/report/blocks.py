@@ -1,7 +1,8 @@
-"""Tables, ready for the template."""
+"""Tables and links, ready for the templates."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -15,20 +16,26 @@ class Hyperlink(NamedTuple):
     href: str
 
 
+def link_to(participant: str) -> Hyperlink:
+    """Return a link to a participant's page."""
+    return Hyperlink(participant, "#person-" + quote(participant, safe=""))
+
+
 class PageTable(NamedTuple):
     heads: list[str]
     numeric: list[bool]
     rows: list[list[str | Hyperlink]]
 
 
-def table(
-    rows: pd.DataFrame | Iterable[PageRow],
-    columns: Mapping[str, str | Callable[[PageRow], str | Hyperlink]],
-) -> PageTable:
-    """`columns` maps a heading to a function of the row, or a template such as "{share:.0%}".
+Headings = Mapping[str, str | Callable[[PageRow], str | Hyperlink]]
 
-    An empty cell, or one whose template's first value is missing, is a dash. A column of nothing
-    else is left out.
+
+def table(rows: pd.DataFrame | Iterable[PageRow], columns: Headings) -> PageTable:
+    """Word some rows as a table.
+
+    `columns` maps a heading to a function of the row, or to a template such as "{share:.0%}". A
+    template with a format aligns its column as numbers. An empty cell, or one whose template's
+    first value is missing, is a dash, and a column of nothing else is left out.
     """
     records = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else list(rows)
     kept = []

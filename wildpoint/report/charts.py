@@ -11,10 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 # Okabe and Ito's colours; the marks differ too, for print in grey.
-GREY, BLUE, GREEN, RED, ORANGE, PURPLE = (
-    *("#707070", "#0072B2", "#009E73"),
-    *("#D55E00", "#E69F00", "#CC79A7"),
-)
+GREY, BLUE, GREEN = "#707070", "#0072B2", "#009E73"
+RED, ORANGE, PURPLE = "#D55E00", "#E69F00", "#CC79A7"
 PALE_BLUE, PALE_GREY = "#DCEBF5", "#D5D9DE"
 GROUP_COLOURS = (BLUE, RED, GREEN, PURPLE, ORANGE, GREY)
 

@@ -1,8 +1,9 @@
 """Every number in a report, from one view of the store, a group of participants at a time."""
 
 import warnings
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +23,19 @@ from wildpoint.analysis.measures.examples import Example, drop_reasons, typical_
 from wildpoint.analysis.measures.valid_days import is_everyday
 from wildpoint.analysis.tasks.trials import trials_in
 from wildpoint.analysis.training.evaluation import EVALUATED, evaluation_in
+from wildpoint.analysis.training.examples import CLEANED_BY
 from wildpoint.analysis.training.settings import TrainingSettings
 from wildpoint.classifier.personal import PERSON
 from wildpoint.classifier.training import TooLittleData
 from wildpoint.errors import FitWarning, WildpointError
+from wildpoint.features.registry import columns_for_summaries
 from wildpoint.io import study_tables
 from wildpoint.io.scope import Scope
 from wildpoint.io.tables.headers import key_of
 from wildpoint.laws.fits import Fit
 from wildpoint.recordings.store.damage import Damage
 from wildpoint.recordings.store.database import PathLike, Store
-from wildpoint.report.digest import Digest
+from wildpoint.report.digest import digest_of
 from wildpoint.report.questions import Answer, answers_to, question_for
 
 MAX_EVALUATED = 10  # a fit for each of them takes much of a report's time and memory
@@ -47,8 +50,8 @@ class Findings:
     answers: list[Answer]
     groups: pd.Series  # each participant's group, in words
     diary: Diary
-    tally: pd.DataFrame  # `n` movements by context, approach, deliberate, has_calendar, has_offset
-    discards: Counter[str]  # by reason
+    tally: pd.DataFrame  # `n` movements of each kind; `digest.py` lists the columns
+    discards: pd.Series  # counts by reason
     sample: pd.DataFrame  # some movements of each log, with their verdicts and `reason`
     rhythms: pd.DataFrame  # `within_days`, `by` hour and by dose
     changes: pd.DataFrame
@@ -70,26 +73,27 @@ def gather(
     since: str | None = None,
     score: str | None = None,
 ) -> Findings:
+    """Read the store once, and compute what `write_report` shows."""
     known = study_tables.participants(analysis.db).set_index("participant")
     diary = Diary.read(analysis.db, never_a_score=key_of(since or "dose"))
     question = question_for(known, diary, groups, since, score)
-    splits, steering = question.splits(analysis), _steering(analysis, steering_trials)
+    splits = question.splits(analysis)
+    steering, steering_notes = _steering(analysis, steering_trials)
     with analysis.open() as store:
         circumstances = read_circumstances(store, analysis.participants)
         cohort = Cohort(analysis, store, splits)
         n_people = max(len(analysis.participants or store.people()), 1)
         n_sampled = int(np.clip(_SAMPLED_IN_ALL // n_people, *_SAMPLED_OF_A_LOG))
-        digest = Digest(cohort, circumstances.setups, n_sampled)
-        for group in analysis.groups(digest.features, store):
-            digest.add(group)
-            del group  # before the next is read
-        sample = _joined(digest.samples)
+        digest = partial(digest_of, cohort=cohort, setups=circumstances.setups, n_sampled=n_sampled)
+        digests = list(map(digest, analysis.groups(columns_for_summaries() | CLEANED_BY, store)))
+        sample = _joined(one.sample for one in digests)
         sample["reason"] = drop_reasons(sample, analysis.model)
         logs = sample[sample["context"] == "natural"].groupby(PERSON)
         examples = {
             (str(log[0]), str(log[1])): typical_examples(store, own, 1) for log, own in logs
         }
-        evaluation = _evaluation(analysis, store, sorted(digest.paired))
+        paired = sorted(who for one in digests for who in one.paired)
+        evaluation, evaluation_note = _evaluation(analysis, store, paired)
         damage = [one for who in cohort.people.index for one in _damage_of(store, who)]
     days = cohort.usable_days
     lead = headline(days if len(days) else cohort.overall[is_everyday(cohort.overall)])
@@ -101,31 +105,34 @@ def gather(
         answers_to(question, cohort, lead),
         in_words(group_of)[0].dropna(),
         diary,
-        pd.concat(digest.tallies, ignore_index=True),
-        digest.discards,
+        pd.concat([one.tally for one in digests], ignore_index=True),
+        pd.concat([one.discards for one in digests]).groupby(level=0).sum(),
         sample,
-        _joined(digest.rhythms),
-        joined_changes(digest.changes),
-        _joined(digest.quality),
+        _joined(one.rhythms for one in digests),
+        joined_changes([one.changes for one in digests]),
+        _joined(one.quality for one in digests),
         circumstances,
         damage,
         examples,
-        *evaluation,
-        *steering,
+        evaluation,
+        evaluation_note,
+        steering,
+        steering_notes,
     )
 
 
 def _damage_of(store: Store, participant: str) -> list[Damage]:
-    """This is quick after the movements were read, since the cache knows the intact chunks."""
+    """List a participant's damaged spans. The cache already knows which chunks are intact."""
     with Cache(store.path, participant) as cache:
         return intact_chunks(store, participant, cache)[1]
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def _joined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables).sort_values("participant", kind="stable", ignore_index=True)
 
 
 def _evaluation(scope: Scope, store: Store, paired: list[str]) -> tuple[pd.DataFrame | None, str]:
+    """Return the evaluation, if there can be one, and a note on whom it covers."""
     note, chosen = "", scope.participants
     if len(paired) > MAX_EVALUATED:
         note = (
@@ -143,6 +150,7 @@ def _evaluation(scope: Scope, store: Store, paired: list[str]) -> tuple[pd.DataF
 
 
 def _steering(scope: Scope, file: PathLike | None) -> tuple[list[Fit], list[str]]:
+    """Fit the file's steering trials, or else the store's. Return the fits and notes on them."""
     table = Path(file) if file is not None else trials_in(scope)
     if isinstance(table, pd.DataFrame) and table.empty:
         return [], []

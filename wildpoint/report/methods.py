@@ -7,7 +7,7 @@ from wildpoint import __version__
 from wildpoint.analysis.changes import shifts
 from wildpoint.analysis.inference.reliability import FIRST_DAYS
 from wildpoint.analysis.measures.statistics import MIN_DELIBERATE
-from wildpoint.classifier.model import load_model
+from wildpoint.classifier.model import THRESHOLD, load_model
 from wildpoint.classifier.standard import REFERENCE_DISTANCE_PX, REFERENCE_TARGET_PX
 from wildpoint.features import PIPELINE_VERSION
 from wildpoint.features.filters import STEP_MS
@@ -21,7 +21,7 @@ _LIBRARIES = {"NumPy": "numpy", "SciPy": "scipy", "pandas": "pandas"}
 def methods(findings: Findings) -> str:
     analysis, tally = findings.cohort.analysis, findings.tally
     model = analysis.model
-    natural = tally[tally["context"] == "natural"]
+    natural, n_task = tally[tally["everyday"]], tally["n"][tally["context"] == "task"].sum()
     n_natural, n_kept = natural["n"].sum(), natural["n"][natural["deliberate"]].sum()
     libraries = ", ".join(f"{name} {version(package)}" for name, package in _LIBRARIES.items())
     used = natural.groupby("approach", sort=False)["n"].sum()
@@ -38,9 +38,9 @@ def methods(findings: Findings) -> str:
         f"{PIPELINE_VERSION}; Python {platform.python_version()}, {libraries}).",
         f"A movement ran from the first motion after a click, or after a pause of at least "
         f"{PAUSE_MS / 1000:g} s (longer for people who usually wait before a press), to the button "
-        f"press. This gave {n_natural:,} everyday and "
-        f"{tally['n'].sum() - n_natural:,} task movements; {findings.discards.total():,} other "
-        "segments, such as drags and double clicks, were discarded.",
+        f"press. This gave {n_natural:,} everyday and {n_task:,} task movements; "
+        f"{findings.discards.sum():,} other segments, such as drags and double clicks, were "
+        "discarded.",
         f"Paths were resampled at {1000 / STEP_MS:g} Hz and low-pass filtered at 7 Hz.",
         "The index of difficulty was ID = log₂(D/W + 1), where D is the distance moved and W the "
         "smaller side of the target, in logical pixels.",
@@ -49,20 +49,24 @@ def methods(findings: Findings) -> str:
         "fitted to the person.",
     ]
     if n_natural:
-        sentences += [
-            "Following Gajos, Reinecke and Herrmann (CHI 2012), a logistic classifier trained on "
+        classifier = "a classifier" if model.custom else "a logistic classifier"
+        sentences.append(
+            f"Following Gajos, Reinecke and Herrmann (CHI 2012), {classifier} trained on "
             f"positive and unlabelled examples (model {model.name}) kept everyday movements whose "
-            f"probability of being deliberate exceeded 0.5: {n_kept:,} "
-            f"({n_kept / n_natural:.0%}). Movements were judged as follows: "
-            f"{by_approach}.",
-            "The relative approaches, which are wildpoint's own, judge a movement's standard time "
-            "and shape against what was usual for the person then, and keep nothing of days and "
-            "hours that cannot be told from distracted ones."
-            * any(name.startswith("relative") for name in used.index),
+            f"probability of being deliberate exceeded {THRESHOLD:g}: {n_kept:,} "
+            f"({n_kept / n_natural:.0%}). Movements were judged as follows: {by_approach}."
+        )
+        if any(name.startswith("relative") for name in used.index):
+            sentences.append(
+                "The relative approaches, which are wildpoint's own, judge a movement's standard "
+                "time and shape against what was usual for the person then, and keep nothing of "
+                "days and hours that cannot be told from distracted ones."
+            )
+        sentences.append(
             f"Measures are means per person and device over at least {MIN_DELIBERATE} deliberate "
             "movements, geometric for the standard time. Their 95% intervals combine sampling "
-            "error with allowances for day-to-day variation and for the filter's own error.",
-        ]
+            "error with allowances for day-to-day variation and for the filter's own error."
+        )
     sentences.append(str(analysis.rule))
     if analysis.has_dates:
         sentences.append(
@@ -82,7 +86,7 @@ def methods(findings: Findings) -> str:
             f"{FIRST_DAYS} valid days."
         )
     if tally["has_calendar"].any():
-        sentences.append(f"Days and hours are in {clock(findings)}.")
+        sentences.append(f"Days and hours are in {_clock(findings)}.")
     if findings.changes.attrs["checked"]:
         sentences.append(
             f"Changes were sought daily, comparing the latest {shifts.MIN_AFTER} or more measured "
@@ -99,18 +103,19 @@ def methods(findings: Findings) -> str:
             "Steering times were fitted with the Bayesian distribution models of Wang et al. "
             "(UIST 2021), pooled within each device and tunnel, and ranked by WAIC."
         )
-    return " ".join(filter(None, [*sentences, accuracy(findings)]))
+    return " ".join([*sentences, accuracy(findings)])
 
 
-def clock(findings: Findings) -> str:
+def _clock(findings: Findings) -> str:
     recorded = findings.tally.loc[findings.tally["has_calendar"], "has_offset"]
     zone = f"the time zone {findings.cohort.analysis.timezone}"
     if not recorded.any():
         return f"{zone}, as the logs hold no UTC offset"
-    return "the local time that was recorded" + f", or else in {zone}" * (not recorded.all())
+    return "the local time that was recorded" + ("" if recorded.all() else f", or else in {zone}")
 
 
 def accuracy(findings: Findings) -> str:
+    """Say what evidence stands behind the model."""
     if findings.cohort.analysis.model.classifiers == load_model().classifiers:
         return (
             "The shipped model was trained on semi-synthetic data. No real paired study, with "

@@ -76,9 +76,8 @@ def fitts_charts(sample: Columns, overall: dict[str, PageRow]) -> Iterator[Chart
         elif np.isfinite(b_ms):
             ends = np.array([x[own].min(), x[own].max()])
             layers.append(layer("line", "Fitts line", "#000", x=ends, y=a_ms + b_ms * ends))
-            caption += f"Time in ms = {a_ms:.0f} + {b_ms:.0f} \u00d7 difficulty.".replace(
-                "-", MINUS
-            )
+            line = f"{a_ms:.0f} + {b_ms:.0f}".replace("-", MINUS)
+            caption += f"Time in ms = {line} \u00d7 difficulty."
         else:
             caption += "No line: too few movements, or no clear rise."
         x_axis = {"label": "Difficulty (bits)" if with_target else "log₂ distance (px)"}

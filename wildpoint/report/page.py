@@ -21,12 +21,15 @@ from wildpoint.errors import WildpointError
 from wildpoint.io.scope import Data
 from wildpoint.io.writing import replacing
 from wildpoint.laws.fits import group_name
+from wildpoint.phrases import counted
 from wildpoint.recordings.store.database import PathLike
-from wildpoint.report import methods, profile, tables, wording
+from wildpoint.report import methods, profile, tables
+from wildpoint.report.blocks import link_to
 from wildpoint.report.findings import Findings, gather
 from wildpoint.report.movements import steering_chart
 from wildpoint.report.person import People
 from wildpoint.report.study import study_page
+from wildpoint.report.wording import command_line, explained
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _FLAGS = {"start": "from", "end": "to"}
@@ -92,6 +95,7 @@ def _text(value: object) -> str:
 
 
 def render(findings: Findings, flags: Sequence[str] | None = None) -> str:
+    """Return the HTML. With `flags` from `flags_for`, it names the commands that repeat it."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -100,7 +104,7 @@ def render(findings: Findings, flags: Sequence[str] | None = None) -> str:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.globals["counted"] = wording.counted
+    templates.globals["counted"] = counted
     script = (_TEMPLATES / "charts.js").read_text("utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     content = _content(findings, flags) | {"script": script, "script_digest": digest}
@@ -113,13 +117,13 @@ def _content(findings: Findings, flags: Sequence[str] | None) -> dict[str, Any]:
     dates = [people["first_day"].dropna().min(), people["last_day"].dropna().max()]
     excluded = analysis.plan.exclude if analysis.plan and is_study else {}
     chosen = [f"--participant={who}" for who in analysis.chosen or ()]
+    since = [f"--since={findings.question.since}"] if findings.question.since else []
+    evaluation = findings.evaluation
     gaps = findings.circumstances.gaps.groupby("reason", as_index=False)[["n", "lasts_ms"]].sum()
     return {
         "version": __version__,
         "today": f"{datetime.now(UTC):%Y-%m-%d}",
-        "subject": wording.counted(len(people), "person", "people")
-        if is_study
-        else people.index[0],
+        "subject": counted(len(people), "person", "people") if is_study else people.index[0],
         "study": study_page(findings) if is_study else None,
         "people": People(findings).pages(),
         "simulated": findings.circumstances.simulated,
@@ -130,27 +134,22 @@ def _content(findings: Findings, flags: Sequence[str] | None) -> dict[str, Any]:
         "rule": str(analysis.rule),
         "plan": analysis.plan.digest if analysis.plan else "",
         "excluded": excluded,
-        "damage": [(one, wording.link(one.session.participant)) for one in findings.damage],
-        "command": None if flags is None else partial(wording.command, options=[*flags, *chosen]),
-        "own_command": None if flags is None else partial(wording.command, options=flags),
+        "damage": [(one, link_to(one.session.participant).href) for one in findings.damage],
+        "command": None if flags is None else partial(command_line, options=[*flags, *chosen]),
+        "own_command": None if flags is None else partial(command_line, options=[*flags, *since]),
         "lead": measure_named(findings.lead),
-        "glossary": [
-            (one.title, wording.explained(one)) for one in profile_measures(findings.lead)
-        ],
+        "glossary": [(one.title, explained(one)) for one in profile_measures(findings.lead)],
         "usual": (profile.USUAL_DAYS, profile.RECENT_DAYS),
         "min_days": MIN_DAYS,
         "not_a_diagnosis": NOT_A_DIAGNOSIS,
-        "clock": methods.clock(findings),
         "accuracy": methods.accuracy(findings),
         "methods": methods.methods(findings),
-        "definitions": tables.definitions(),
-        "dropped": tables.dropped(findings),
-        "n_sampled": (findings.sample["context"] == "natural").sum(),
-        "gaps": tables.gaps(gaps.to_dict("records")),
-        "discards": tables.discards(findings),
-        "evaluation": None
-        if findings.evaluation is None
-        else tables.evaluation(findings.evaluation),
+        "definitions": tables.definitions_table(),
+        "dropped": tables.dropped_table(findings),
+        "n_sampled": findings.sample["everyday"].sum(),
+        "gaps": tables.gaps_table(gaps.to_dict("records")),
+        "discards": tables.discards_table(findings),
+        "evaluation": None if evaluation is None else tables.evaluation_table(evaluation),
         "evaluation_note": findings.evaluation_note,
         "steering": [
             (group_name(fit.labels), fit.notes(), steering_chart(fit), tables.best_models(fit))

@@ -12,13 +12,13 @@ from wildpoint.analysis.extract.extraction import INJECTED_DEVICE
 from wildpoint.analysis.inference.cohort import TWO_DEVICES
 from wildpoint.analysis.inference.scales import profile_measures
 from wildpoint.analysis.measures.diary import visit_days
-from wildpoint.arrays import Columns, rows_of
+from wildpoint.arrays import Columns, Floats, rows_of
 from wildpoint.classifier.personal import PERSON, STANDARD_TIMES
 from wildpoint.features.measure import Measure
 from wildpoint.progress import track
 from wildpoint.recordings.periods import DAY_MS
 from wildpoint.report import charts, movements, profile, tables, wording
-from wildpoint.report.blocks import PageRow, PageTable
+from wildpoint.report.blocks import PageRow, PageTable, link_to
 from wildpoint.report.charts import Chart, Json, layer, plot
 from wildpoint.report.findings import Findings
 from wildpoint.report.rhythms import rhythm_chart
@@ -64,6 +64,8 @@ def _numbered(table: pd.DataFrame, dates: str) -> pd.DataFrame:
 
 
 class People:
+    """The findings by person, from which each one's page is made."""
+
     def __init__(self, findings: Findings) -> None:
         self._findings, cohort = findings, findings.cohort
         self._profiles = {lead: profile_measures(lead) for lead in STANDARD_TIMES}
@@ -76,42 +78,40 @@ class People:
         self._gaps = _records(findings.circumstances.gaps)
         self._offsets_ms = findings.sample.groupby("participant")["offset_ms"].median().fillna(0)
         self._dose = findings.question.since
-        doses = findings.diary.times_of(self._dose) if self._dose else findings.diary.visits[:0]
+        no_doses = pd.DataFrame({"participant": [], "t_ms": []})
+        doses = findings.diary.times_of(self._dose) if self._dose else no_doses
         self._doses = _Parts(doses, ["participant"])
 
     def pages(self) -> Iterator[dict[str, Any]]:
+        """Yield what `person.html` shows, for each person."""
         people = self._findings.cohort.people.reset_index().to_dict("records")
         for number, row in enumerate(track(people, "Writing pages", len(people))):
             yield self._page(row, f"events-{number}")
 
     def _page(self, row: PageRow, events: str) -> dict[str, Any]:
         findings, who = self._findings, row["participant"]
-        calendar, axis = self._calendar[who], {}
-        if len(days := calendar["number"]):
-            first, last = days.min(), days.max()
-            years = dict.fromkeys(str(np.datetime64(int(day), "D"))[:4] for day in (first, last))
-            axis = {"label": f"Date ({' to '.join(years)})", "dates": True}
-            axis |= {"min": float(first) - 1, "max": float(last) + 1}
+        calendar = self._calendar[who]
+        axis = _date_axis(days) if len(days := calendar["number"]) else {}
         names = dict.fromkeys(one["device"] for one in self._overall[who])
         ranked = sorted(names, key=lambda name: name != row["device"])
         notices = self._notices[who]
         return {
             **row,
             "name": who,
-            "anchor": wording.anchor(who),
+            "anchor": link_to(who).href.removeprefix("#"),
             "group": findings.groups.get(who, ""),
             "checked": who in findings.changes.attrs["checked"],
             "notices": [(one, wording.notice_details(one)) for one in notices],
             "damage": [str(one) for one in findings.damage if one.session.participant == who],
             "events_id": events,
             "events": self._events(who, axis),
-            "visits": tables.visits(
+            "visits": tables.visits_table(
                 self._visits[who], findings.diary.scores, self._visit_days(who)
             ),
             "devices": [self._device(row, name, axis, events) for name in ranked],
             "recording": [self._recording(calendar, axis, events)] if len(days) > 1 else [],
-            "quality": tables.quality(self._quality[who]),
-            "gaps": tables.gaps(self._gaps[who]),
+            "quality": tables.quality_table(self._quality[who]),
+            "gaps": tables.gaps_table(self._gaps[who]),
         }
 
     def _visit_days(self, who: str) -> np.ndarray:
@@ -174,7 +174,7 @@ class People:
             profile.summary(courses, natural or {}),
             [one.measure.title for one in enough if not np.nansum(np.abs(one.values))],
             [
-                profile.over_days(one, days, axis, events, warnings[one.measure.name])
+                profile.course_chart(one, days, axis, events, warnings[one.measure.name])
                 for one in drawn
             ],
             [one for one in rhythms if one],
@@ -182,6 +182,13 @@ class People:
             list(movements.fitts_charts(self._sample[who, name], overall)),
             tables.all_measures(overall),
         )
+
+
+def _date_axis(days: Floats) -> Json:
+    first, last = float(days.min()), float(days.max())
+    years = dict.fromkeys(str(np.datetime64(int(day), "D"))[:4] for day in (first, last))
+    label = f"Date ({' to '.join(years)})"
+    return {"label": label, "dates": True, "min": first - 1, "max": last + 1}
 
 
 def _lead(days: Columns, overall: PageRow, notices: list[PageRow]) -> str:
@@ -199,6 +206,7 @@ def _concerned(reason: str, measures: list[Measure]) -> str:
 
 
 def _doubt(person: PageRow, device: str, overall: PageRow | None) -> str:
+    """Say why a device's log is not in the study's figures, or return "" if it is."""
     if device == INJECTED_DEVICE:
         return "a program moved the pointer, not a hand"
     if overall is None:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from wildpoint.analysis.inference.scales import in_logs
 from wildpoint.arrays import Columns, Floats
 from wildpoint.features.measure import Measure
+from wildpoint.phrases import counted
 from wildpoint.report import charts, wording
 from wildpoint.report.blocks import PageRow, PageTable, table
 from wildpoint.report.charts import Chart, Json, layer, plot
@@ -79,7 +80,7 @@ def summary(courses: Sequence[Course], overall: PageRow) -> PageTable:
     return table(rows, columns)
 
 
-def over_days(
+def course_chart(
     course: Course, days: Columns, axis: Json, events: str, warnings: Sequence[str]
 ) -> Chart:
     """Draw a measure by day. `days` has the daily measures, and `events` the doses and visits."""
@@ -105,9 +106,9 @@ def over_days(
             x, y = [first, last], np.array([was, now])
         layers.append(layer("line", "" if number else "change", charts.RED, x=x, y=y))
     if n_missing := int(np.isnan(course.values).sum()):
-        caption += f" {wording.counted(n_missing, 'valid day')} had no value."
+        caption += f" {counted(n_missing, 'valid day')} had no value."
     # From zero, or noise would fill the panel and look like a change.
-    y_axis = {"label": wording.axis_label(measure), "include": [] if is_lead else [0]}
+    y_axis = {"label": wording.unit_of(measure) or measure.title, "include": [] if is_lead else [0]}
     data = plot(axis, y_axis, layers, at=charts.numbers(course.day, 0), events=events)
     shown = [*(one["notice"] for one in course.notices), *warnings]
     return Chart(measure.title, caption, data, shown, broad=is_lead)

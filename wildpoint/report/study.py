@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from wildpoint.analysis.inference.reliability import reliability_of
 from wildpoint.analysis.inference.scales import measure_named, profile_measures
 from wildpoint.analysis.measures.valid_days import NOTHING
 from wildpoint.recordings.periods import UNDATED
 from wildpoint.report import charts, tables, wording
-from wildpoint.report.blocks import Hyperlink
+from wildpoint.report.blocks import link_to
 from wildpoint.report.charts import Chart, Json, layer, plot
 from wildpoint.report.findings import Findings
-from wildpoint.report.rhythms import LEAST_REPEATS, over_people, rhythm_chart
+from wildpoint.report.rhythms import (
+    LEAST_REPEATS,
+    SLOWER_AXIS,
+    over_repeats,
+    rhythm_chart,
+    slower_percent,
+)
 
 _MOST_NAMED_ROWS = 30
 _GRID_ROWS = 50  # as many as fit on a sheet of paper
@@ -28,53 +33,48 @@ _STATES = (
 
 
 def study_page(findings: Findings) -> dict[str, Any]:
+    """Return what `study.html` shows."""
     cohort = findings.cohort
     people = cohort.people.sort_index(key=wording.natural_order)
     reliability = reliability_of(cohort.usable_days, profile_measures(findings.lead))
     of_lead = reliability["measure"] == findings.lead
     usable, checked = people[people["usable"]], findings.changes.attrs["checked"]
+    silent = usable.index[usable["last_day"].notna() & (usable["n_valid_lately"] == 0)]
+    unusable = people[~people["usable"]].groupby("why_not")
+    undated = cohort.calendar[cohort.calendar["day"] == UNDATED]
+    changed = findings.changes.groupby("participant")
     figures = (_levels(findings), _score(findings), _over_study(findings), *_rhythms(findings))
     return {
         "n_people": len(people),
         "n_usable": len(usable),
-        "unusable": {
-            why: _links(own.index) for why, own in people[~people["usable"]].groupby("why_not")
-        },
-        "silent": _links(
-            usable.index[usable["last_day"].notna() & (usable["n_valid_lately"] == 0)]
-        ),
+        "unusable": {why: list(map(link_to, own.index)) for why, own in unusable},
+        "silent": list(map(link_to, silent)),
         "n_checked": len(checked),
-        "changed": {
-            link: _changed(own)
-            for who, own in findings.changes.groupby("participant")
-            for link in _links([who])
-        },
+        "changed": {link_to(str(who)): _changed(own) for who, own in changed},
         "found": list(_found(findings)),
         "grid": list(_grids(findings)),
-        "n_undated": cohort.calendar.loc[
-            cohort.calendar["day"] == UNDATED, "participant"
-        ].nunique(),
-        "people": tables.people(findings),
+        "n_undated": undated["participant"].nunique(),
+        "people": tables.people_table(findings),
         "figures": [one for one in figures if one],
         "answers": [
             {
                 "title": answer.title,
                 "options": answer.options,
-                "lead": tables.effects(answer.table[answer.table["measure"] == findings.lead]),
-                "others": tables.effects(answer.table[answer.table["measure"] != findings.lead]),
+                "lead": tables.effects_table(
+                    answer.table[answer.table["measure"] == findings.lead]
+                ),
+                "others": tables.effects_table(
+                    answer.table[answer.table["measure"] != findings.lead]
+                ),
             }
             for answer in findings.answers
         ],
-        "reliability": tables.reliability(reliability[of_lead]),
-        "other_reliability": tables.reliability(
+        "reliability": tables.reliability_table(reliability[of_lead]),
+        "other_reliability": tables.reliability_table(
             reliability[~of_lead & reliability["days"].isin([1, 7])]
         ),
         "fitts": [one for one in [_fitts_lines(findings)] if one],
     }
-
-
-def _links(people: Any) -> list[Hyperlink]:
-    return [Hyperlink(who, wording.link(who)) for who in people]
 
 
 def _changed(notices: pd.DataFrame) -> str:
@@ -102,6 +102,7 @@ def _found(findings: Findings) -> Iterator[tuple[str, int, str]]:
 
 
 def _grids(findings: Findings) -> Iterator[Chart]:
+    """Draw a row for each person, with each day coloured by its place in `_STATES`."""
     calendar = findings.cohort.calendar
     days = calendar[~calendar["day"].isin([UNDATED, ""])]
     if days.empty:
@@ -135,16 +136,17 @@ def _by_group(findings: Findings, rows: pd.DataFrame) -> Iterator[tuple[str, str
 
 def _identified(rows: pd.DataFrame) -> dict[str, Any]:
     names = rows["participant"].tolist()
-    return {"names": names, "links": list(map(wording.link, names))}
+    return {"names": names, "links": [link_to(name).href for name in names]}
 
 
-def _left_out(findings: Findings, rows: pd.DataFrame) -> str:
+def _coverage(findings: Findings, rows: pd.DataFrame) -> str:
     n_shown, n_people = rows["participant"].nunique(), len(findings.cohort.people)
     others = "" if n_shown == n_people else "; the others are not usable or lack this figure"
     return f"{n_shown:,} of {n_people:,} people{others}."
 
 
 def _levels(findings: Findings) -> Chart | None:
+    """Draw each person's standard time: in a row of their own or, if many, in their group's."""
     lead = measure_named(findings.lead)
     rows = findings.cohort.usable(findings.cohort.overall).dropna(subset=lead.name)
     if rows.empty:
@@ -162,7 +164,7 @@ def _levels(findings: Findings) -> Chart | None:
     y_axis: Json = {"names": [name for name, *_ in groups], "row_px": max(160 // len(groups), 40)}
     if len(findings.groups) == 0:
         y_axis["names"] = ["all"]
-    caption = f"{_left_out(findings, rows)} Each dot links to its person."
+    caption = f"{_coverage(findings, rows)} Each dot links to its person."
     if named:
         y_axis, caption = _identified(rows), f"{caption} Bars are 95% intervals."
     data = plot({"label": f"{lead.title} (ms)"}, y_axis | {"label": "Who"}, layers)
@@ -182,7 +184,7 @@ def _score(findings: Findings) -> Chart | None:
     ]
     caption = (
         f"A dot for each visit, from the valid days within {findings.question.window_days} days of "
-        f"it. {_left_out(findings, rows)} Each dot links to its person."
+        f"it. {_coverage(findings, rows)} Each dot links to its person."
     )
     data = plot({"label": findings.question.score}, {"label": "Standard time (ms)"}, layers)
     return Chart(f"Against {findings.question.score}", caption, data)
@@ -197,13 +199,11 @@ def _over_study(findings: Findings) -> Chart | None:
     change = (weekly - weekly.groupby("participant").transform("first")).rename("change")
     rows, layers = change.reset_index().query("week > 1"), []
     for number, (name, colour, own) in enumerate(_by_group(findings, rows)):
-        weeks = own.groupby("week")["change"].agg(["mean", "sem", "size"])
-        if len(weeks := weeks[weeks["size"] >= LEAST_REPEATS]):
-            mean, margin = weeks["mean"], stdtrit(weeks["size"] - 1, 0.975) * weeks["sem"]
-            y, low, high = 100 * np.expm1([mean, mean - margin, mean + margin])
-            x = charts.numbers(weeks.index + 0.08 * number, 2)
+        weeks = own.groupby("week")["change"].agg(["mean", "sem", "count"])
+        if len(weeks := weeks[weeks["count"] >= LEAST_REPEATS]):
+            x = charts.numbers(weeks.index + 0.08 * number, 2)  # so that the groups do not overlap
             label = name if len(findings.groups) else "mean"
-            layers.append(layer("dots", label, colour, x=x, y=y, low=low, high=high))
+            layers.append(layer("dots", label, colour, x=x, **slower_percent(weeks)))
     if not layers:
         return None
     caption = (
@@ -211,16 +211,15 @@ def _over_study(findings: Findings) -> Chart | None:
         f"interval. Weeks with fewer than {LEAST_REPEATS} people are left out."
     )
     x_axis = {"label": "Week of the person's recording", "whole": True, "include": [1]}
-    y_axis = {"label": "Slower by (%)", "signed": True, "include": [-10, 10]}
-    return Chart("Over the weeks", caption, plot(x_axis, y_axis, layers))
+    return Chart("Over the weeks", caption, plot(x_axis, SLOWER_AXIS, layers))
 
 
 def _rhythms(findings: Findings) -> Iterator[Chart | None]:
     rows = findings.cohort.usable(findings.rhythms.assign(context="natural"))
     for by, dose in (("dose", findings.question.since), ("hour", None)):
         own = rows[rows["by"] == by].dropna(subset="mean")
-        if chart := rhythm_chart(over_people(own), dose, "people"):
-            yield chart._replace(caption=f"{chart.caption} {_left_out(findings, own)}")
+        if chart := rhythm_chart(over_repeats(own, ["at"]), dose, "people"):
+            yield chart._replace(caption=f"{chart.caption} {_coverage(findings, own)}")
 
 
 def _fitts_lines(findings: Findings) -> Chart | None:
@@ -234,7 +233,7 @@ def _fitts_lines(findings: Findings) -> Chart | None:
             layer("lines", name, colour, **_identified(own), x=[2, 6], low=low, high=high)
         )
     caption = (
-        f"From deliberate movements. {_left_out(findings, rows)} Each line links to its person."
+        f"From deliberate movements. {_coverage(findings, rows)} Each line links to its person."
     )
     y_axis = {"label": "Movement time (ms)", "include": [0]}
     return Chart("Fitts lines", caption, plot({"label": "Difficulty (bits)"}, y_axis, layers))

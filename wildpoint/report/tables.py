@@ -1,19 +1,19 @@
 """The report's tables."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from wildpoint.analysis.extract.extraction import INJECTED_DEVICE
 from wildpoint.analysis.inference.scales import measure_named, named_measures
 from wildpoint.analysis.measures.examples import KEPT_REASON
 from wildpoint.arrays import Floats
 from wildpoint.laws.fits import Fit
 from wildpoint.recordings.periods import HOUR_MS
 from wildpoint.report import wording
-from wildpoint.report.blocks import Hyperlink, PageRow, PageTable, table
+from wildpoint.report.blocks import Headings, PageRow, PageTable, link_to, table
 from wildpoint.report.findings import Findings
 
 _DISCARDS = {
@@ -39,23 +39,23 @@ APPROACH_WORDS = {
 }
 
 
-def people(findings: Findings) -> PageTable:
+def people_table(findings: Findings) -> PageTable:
     cohort, lead = findings.cohort, measure_named(findings.lead)
     natural = cohort.overall[cohort.overall["context"] == "natural"]
     figures = natural[["participant", "device", lead.name, f"{lead.name}_low", f"{lead.name}_high"]]
     figures = figures.assign(dropped=natural["share_dropped"], reason=natural["reason"])
-    rows = (
-        cohort.people.sort_index(key=wording.natural_order).reset_index().astype({"device": object})
-    )
-    rows = rows.merge(figures.astype({"device": object}), how="left")
-    tasks = cohort.overall[cohort.overall["context"] == "task"].sort_values("n_movements")
+    rows = cohort.people.sort_index(key=wording.natural_order).reset_index()
+    rows = rows.astype({"device": object}).merge(figures.astype({"device": object}), how="left")
+    tasks = cohort.overall.query("context == 'task'").sort_values("n_movements")
+    tasks = tasks[tasks["device"] != INJECTED_DEVICE]
     task_ms = tasks.groupby("participant")[f"{lead.name}_unfiltered"].last()
     rows["task_ms"] = rows["participant"].map(task_ms)
     rows["group"] = rows["participant"].map(findings.groups)
     rows["status"] = ("no (" + rows["why_not"] + ")").mask(rows["usable"], "yes")
     rows["lately"] = rows["n_valid_lately"].where(rows["last_day"].notna())
     interval = f"{{{lead.name}:.0f}} ({{{lead.name}_low:.0f}} to {{{lead.name}_high:.0f}})"
-    columns = {
+    columns: Headings = {
+        "Person": lambda row: link_to(row["participant"]),
         "Group": "{group}",
         "Device": "{device}",
         "Usable": "{status}",
@@ -67,61 +67,56 @@ def people(findings: Findings) -> PageTable:
         "In the formal task, ms": "{task_ms:.0f}",
         "Note": "{reason}",
     }
-    return table(rows, {"Person": _person, **columns})
+    return table(rows, columns)
 
 
-def _person(row: PageRow) -> Hyperlink:
-    return Hyperlink(row["participant"], wording.link(row["participant"]))
-
-
-def effects(rows: pd.DataFrame) -> PageTable:
+def effects_table(rows: pd.DataFrame) -> PageTable:
     def size(row: PageRow) -> str:
         if np.isnan(row["standardised"]):
             return ""
-        values = (wording.number(row[f"standardised{end}"]) for end in ("", "_low", "_high"))
-        return "{} = {} ({} to {})".format(
-            "g" if "Hedges" in row["standardised_as"] else "r", *values
-        )
+        values = (wording.rounded(row[f"standardised{end}"]) for end in ("", "_low", "_high"))
+        symbol = "g" if "Hedges" in row["standardised_as"] else "r"
+        return "{} = {} ({} to {})".format(symbol, *values)
 
     def note(row: PageRow) -> str:
         return str(row["reason"] or (row["adjusted_for"] and f"adjusted for {row['adjusted_for']}"))
 
-    return table(
-        rows,
-        {
-            "Measure": lambda row: measure_named(row["measure"]).title,
-            "Comparison": "{contrast}",
-            "People": "{n_people:,}",
-            "Effect (95% interval)": wording.effect,
-            "Standardised": size,
-            "p, adjusted": lambda row: wording.p_value(row["p_holm"]),
-            "Note": note,
-        },
-    )
+    columns: Headings = {
+        "Measure": _measure_title,
+        "Comparison": "{contrast}",
+        "People": "{n_people:,}",
+        "Effect (95% interval)": wording.effect,
+        "Standardised": size,
+        "p, adjusted": lambda row: wording.p_value(row["p_holm"]),
+        "Note": note,
+    }
+    return table(rows, columns)
 
 
-def reliability(rows: pd.DataFrame) -> PageTable:
+def _measure_title(row: PageRow) -> str:
+    return measure_named(row["measure"]).title
+
+
+def reliability_table(rows: pd.DataFrame) -> PageTable:
     def in_units(column: str, row: PageRow) -> str:
         return wording.amount(measure_named(row["measure"]), row[column])
 
-    return table(
-        rows.dropna(subset="icc"),
-        {
-            "Measure": lambda row: measure_named(row["measure"]).title,
-            "Days averaged": "{days:d}",
-            "People": "{n_people:,}",
-            "ICC (95% interval)": "{icc:.2f} ({icc_low:.2f} to {icc_high:.2f})",
-            "Typical error": partial(in_units, "sem"),
-            "Detectable change": partial(in_units, "mdc95"),
-        },
-    )
+    columns: Headings = {
+        "Measure": _measure_title,
+        "Days averaged": "{days:d}",
+        "People": "{n_people:,}",
+        "ICC (95% interval)": "{icc:.2f} ({icc_low:.2f} to {icc_high:.2f})",
+        "Typical error": partial(in_units, "sem"),
+        "Detectable change": partial(in_units, "mdc95"),
+    }
+    return table(rows.dropna(subset="icc"), columns)
 
 
 def visit_name(name: str | float) -> str:
     return name if isinstance(name, str) else "visit" if np.isnan(name) else f"visit {name:g}"
 
 
-def visits(rows: Sequence[PageRow], scores: list[str], days: Floats) -> PageTable:
+def visits_table(rows: Sequence[PageRow], scores: list[str], days: Floats) -> PageTable:
     def score(name: str, row: PageRow) -> str:
         value = row[name]
         return "" if pd.isna(value) else value if isinstance(value, str) else f"{value:g}"
@@ -150,17 +145,17 @@ def all_measures(overall: dict[str, PageRow]) -> PageTable:
             "task": task.get(twin if is_filtered else one.name, np.nan),
         }
         if not np.isnan(list(values.values())).all():
-            rows.append({"name": one.name} | {k: wording.number(v) for k, v in values.items()})
+            rows.append({"name": one.name} | {k: wording.rounded(v) for k, v in values.items()})
     columns = {"Deliberate": "{deliberate:s}", "All movements": "{all:s}", "Task": "{task:s}"}
     return table(rows, {"Column": "{name}"} | columns)
 
 
-def definitions() -> PageTable:
+def definitions_table() -> PageTable:
     rows = [one._asdict() for one in named_measures(None)]
     return table(rows, {"Column": "{name}", "Unit": "{unit}", "Meaning": "{meaning}"})
 
 
-def quality(rows: Iterable[PageRow]) -> PageTable:
+def quality_table(rows: Iterable[PageRow]) -> PageTable:
     columns = {
         "Device": "{device}",
         "Active hours": "{hours_recorded:.1f}",
@@ -174,45 +169,40 @@ def quality(rows: Iterable[PageRow]) -> PageTable:
     return table(rows, {"Use": lambda row: _CONTEXTS[row["context"]], **columns})
 
 
-def gaps(rows: Iterable[PageRow]) -> PageTable:
+def gaps_table(rows: Iterable[PageRow]) -> PageTable:
     timed = [{**row, "hours": row["lasts_ms"] / HOUR_MS} for row in rows]
     return table(
         timed, {"Why nothing was recorded": "{reason}", "Gaps": "{n:,}", "Hours": "{hours:,.1f}"}
     )
 
 
-def discards(findings: Findings) -> PageTable:
-    counts = {_DISCARDS.get(why, why.replace("_", " ")): n for why, n in findings.discards.items()}
-    rows = [{"reason": why, "n": n} for why, n in Counter(counts).most_common()]
-    return table(rows, {"Not pointing, so not counted as a movement": "{reason}", "Times": "{n:,}"})
+def discards_table(findings: Findings) -> PageTable:
+    counts = findings.discards.rename(lambda why: _DISCARDS.get(why, why.replace("_", " ")))
+    rows = [{"why": why, "n": n} for why, n in counts.sort_values(ascending=False).items()]
+    return table(rows, {"Not pointing, so not counted as a movement": "{why}", "Times": "{n:,}"})
 
 
-def dropped(findings: Findings) -> PageTable:
-    reasons = findings.sample.loc[findings.sample["context"] == "natural", "reason"]
+def dropped_table(findings: Findings) -> PageTable:
+    reasons = findings.sample.loc[findings.sample["everyday"], "reason"]
     shares = reasons.value_counts(normalize=True).drop(KEPT_REASON, errors="ignore")
     rows = [{"reason": why, "share": share} for why, share in shares.items()]
     return table(rows, {"Main reason for dropping": "{reason}", "Of the sample": "{share:.1%}"})
 
 
-def evaluation(rows: pd.DataFrame) -> PageTable:
+def evaluation_table(rows: pd.DataFrame) -> PageTable:
     ranged = (
         "{standard_mt_error:.1%} ({standard_mt_error_min:+.0%} to {standard_mt_error_max:+.0%})"
     )
-    columns = {
+    columns: Headings = {
+        "Approach": "{approach}",
+        "How it judges": lambda row: APPROACH_WORDS.get(row["approach"], ""),
         "People": "{n_people:.0f}",
         "Standard time error (range)": ranged,
         "Time per bit error": "{mt_per_id_error:.1%}",
         "Task movements kept": "{recall:.0%}",
         "Everyday movements kept": "{deliberate_fraction:.0%}",
     }
-    return table(
-        rows.assign(n_people=rows["n_people"] - rows["n_unmeasured"]),
-        {
-            "Approach": "{approach}",
-            "How it judges": lambda row: APPROACH_WORDS.get(row["approach"], ""),
-            **columns,
-        },
-    )
+    return table(rows.assign(n_people=rows["n_people"] - rows["n_unmeasured"]), columns)
 
 
 def best_models(fit: Fit, n: int = 5) -> PageTable:

@@ -6,13 +6,13 @@ import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.inference.scales import measure_named
 from wildpoint.features.measure import Measure
+from wildpoint.phrases import counted
 
 DASH, MINUS, SPACE = "\N{EN DASH}", "\N{MINUS SIGN}", "\N{NO-BREAK SPACE}"
 _UNITS = {"fraction": "%", "count": "per movement", "log ratio": "", "ratio": ""}
@@ -45,21 +45,9 @@ _PLAIN = {
 }
 
 
-def anchor(participant: str) -> str:
-    return "person-" + quote(participant, safe="")
-
-
-def link(participant: str) -> str:
-    return "#" + anchor(participant)
-
-
 def natural_order(labels: pd.Index) -> pd.Index:
     """Return keys that sort P2 before P10."""
     return labels.map(lambda label: re.sub(r"\d+", lambda digits: digits[0].zfill(20), label))
-
-
-def counted(n: int, one: str, many: str = "") -> str:
-    return f"{n:,} {one if n == 1 else many or one + 's'}"
 
 
 def explained(measure: Measure) -> str:
@@ -67,10 +55,6 @@ def explained(measure: Measure) -> str:
     words = _PLAIN.get(measure.name) or _PLAIN.get(measure.name.removesuffix("_unfiltered"))
     worse = f" {measure.worse.capitalize()} is worse." if measure.worse else ""
     return f"{words or measure.meaning}.{worse}"
-
-
-def axis_label(measure: Measure) -> str:
-    return unit_of(measure) or measure.title
 
 
 def unit_of(measure: Measure) -> str:
@@ -82,7 +66,8 @@ def factor_of(measure: Measure) -> float:
     return 100.0 if measure.unit == "fraction" else 1.0
 
 
-def number(value: float, sign: str = "") -> str:
+def rounded(value: float, sign: str = "") -> str:
+    """Word a number to about three figures. With `sign` "+", a positive one shows its sign."""
     if not np.isfinite(value):
         return DASH
     decimals = 0 if abs(value) >= 100 or not value else 1 if abs(value) >= 10 else 2
@@ -93,7 +78,7 @@ def amount(measure: Measure, *values: float) -> str:
     """Word a value, or a range of two, with its unit."""
     if not np.isfinite(values).all():
         return DASH
-    text = " to ".join(dict.fromkeys(number(value * factor_of(measure)) for value in values))
+    text = " to ".join(dict.fromkeys(rounded(value * factor_of(measure)) for value in values))
     return f"{text}{'' if measure.unit == 'fraction' else SPACE}{unit_of(measure)}".strip()
 
 
@@ -109,7 +94,7 @@ def effect(row: Mapping[Any, Any]) -> str:
     if row["unit"] == "relative":
         return "{} ({} to {})".format(*(percent(value, "+") for value in values))
     unit = "percentage points" if measure.unit == "fraction" else unit_of(measure)
-    value, low, high = (number(value * factor_of(measure), "+") for value in values)
+    value, low, high = (rounded(value * factor_of(measure), "+") for value in values)
     return f"{value} {unit} ({low} to {high})"
 
 
@@ -131,7 +116,7 @@ def notice_details(row: Mapping[Any, Any]) -> str:
     return " ".join([*sentences, f"Equipment at that time: {row['coincides']}{before}."])
 
 
-def command(*words: str, options: Sequence[str] = ()) -> str:
+def command_line(*words: str, options: Sequence[str] = ()) -> str:
     """Return a command line, quoted for the shell of the system that wrote the report."""
     line = ["wildpoint", *words, *options]
     return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)

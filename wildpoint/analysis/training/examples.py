@@ -47,7 +47,7 @@ def paired_people(rows: pd.DataFrame) -> Ints:
     contexts = pd.DataFrame({"task": targeted & is_task, "natural": targeted & ~is_task})
     counts = contexts.groupby([rows[key] for key in PERSON]).transform("sum")
     people = rows.loc[targeted & (counts >= MIN_HISTORY).all(axis=1), PERSON].groupby(PERSON)
-    return people.ngroup().reindex(rows.index, fill_value=-1).to_numpy(np.int64)
+    return np.asarray(people.ngroup().reindex(rows.index, fill_value=-1), np.int64)
 
 
 def paired_participants(rows: pd.DataFrame) -> list[str]:

@@ -141,7 +141,7 @@ function drawn(chart, title, widthPx) {
   const paper = add(svg, "rect", { width: "100%", fill: "white" });
   const valuesOf = (layer, axis) => {
     const bounds = (layer.mark === "ranges") === (axis === "x") ? [layer.low, layer.high] : [];
-    return [layer[axis], ...(chart[axis].ignore_intervals ? [] : bounds)].flatMap((one) => one ?? []);
+    return [layer[axis], ...bounds].flatMap((one) => one ?? []);
   };
   const own = layers.slice(0, chart.layers.length);
   const xSpan = spanOf(chart.x, own.flatMap((layer) => valuesOf(layer, "x")));

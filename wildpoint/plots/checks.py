@@ -34,8 +34,8 @@ def save_checks(fits: list[Fit], folder: Path) -> list[Path]:
         words = re.findall(r"\w+", " ".join(fit.labels.values()))
         prefix = f"{number}-{'-'.join(words)[:60]}-" if len(fits) > 1 else ""
         figures = {
-            "mean": mean_figure(fit),
-            "variance": variance_figure(fit),
+            "mean": _mean_figure(fit),
+            "variance": _variance_figure(fit),
             "density": predictive_figure(fit),
             "cdf": predictive_figure(fit, cumulative=True),
         }
@@ -46,15 +46,14 @@ def save_checks(fits: list[Fit], folder: Path) -> list[Path]:
     return paths
 
 
-def mean_figure(fit: Fit) -> Figure:
-    """The law's line through the mean of each condition."""
+def _mean_figure(fit: Fit) -> Figure:
     figure, (axes,) = _panels(fit, 1, "Mean movement time", size=(6, 4))
     mean_time(fit, ax=axes)
     return figure
 
 
-def variance_figure(fit: Fit) -> Figure:
-    """Each variance model against the variance of each condition."""
+def _variance_figure(fit: Fit) -> Figure:
+    """Plot each variance model against the variance of each condition."""
     figure, panels = _panels(fit, len(fit.variances), "Variance of movement time")
     for axes, model in zip(panels, fit.variances, strict=True):
         column = CANDIDATES[model.name][1]
@@ -70,7 +69,7 @@ def variance_figure(fit: Fit) -> Figure:
 
 
 def predictive_figure(fit: Fit, *, cumulative: bool = False) -> Figure:
-    """Each condition's times against the best converged model of each distribution."""
+    """Plot each condition's times against the best converged model of each distribution."""
     sample = fit.sample
     total = len(sample.conditions)
     shown = np.unique(np.linspace(0, total - 1, min(total, _MAX_PANELS)).round().astype(int))
@@ -107,7 +106,7 @@ def predictive_figure(fit: Fit, *, cumulative: bool = False) -> Figure:
 
 
 def _curves(posterior: Posterior, ids: Floats, grid: Floats, cumulative: bool) -> Floats:
-    """A column per draw. A bin holds several IDs, so its curve is their mixture."""
+    """Return a curve over `grid` for each draw. That of a bin is the mixture of its IDs' curves."""
     levels, counts = np.unique(ids, return_counts=True)
     draws = posterior.draws[:: len(posterior.draws) // _CURVES]
     distribution, times = posterior.model.at(levels, draws), grid[:, None, None]
