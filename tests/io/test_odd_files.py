@@ -187,3 +187,10 @@ def test_a_workbooks_dates_twin_sheets_and_damage(load):
 def test_json_events_read_as_a_table(load):
     events = [{"t_ms": 8 * n, "event": "mousemove", "x": n, "y": 0} for n in range(2)]
     assert rows(load(json.dumps(events), "a.json")[1], "t_ms", "x") == [[0, 0], [8, 1]]
+
+
+def test_a_studys_numbers_may_group_their_thousands_with_spaces(tmp_path):
+    text = "participant;dose\na;100,5\nb;1\u202f200\n"
+    (tmp_path / "participants.csv").write_text(text, encoding="utf-8")
+    wildpoint.import_events(tmp_path / "participants.csv", tmp_path / "a.db")
+    assert wildpoint.participants(tmp_path / "a.db")["dose"].tolist() == [100.5, 1200]

@@ -34,6 +34,7 @@ _NAMES = {
     "label": ("label", "annotation", "event", "kind"),
 }
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?([eE][+-]\d\d)?")  # 007 is a code
+_SPACED_NUMBER = re.compile(r"-?[1-9]\d{0,2}([\xa0\u202f]\d{3}){1,4}([.,]\d+)?")  # as in France
 _CLOCK = r"(?i)^\s*\d\d?([:h][0-5]\d|(\.\d\d)?\s*([ap]\.?m\b|uhr))"
 _CLOCK_NAME = re.compile(r"(time|hour|clock)(_|$|ofday)")
 _VISIT_NAMES = ("visit", "visit_name", "visit_id", "redcap_event_name")
@@ -180,7 +181,8 @@ def _check_times_of_day(source: Source, table: Table) -> None:
 def _values(table: Table, name: str) -> list[str]:
     """Return a column's text as typed, but with numbers spelled one way however they were saved."""
     texts = table.strings(name)
-    if not all(text in MISSING or _NUMBER.fullmatch(text) for text in texts):
+    given = (text for text in texts if text not in MISSING)
+    if not all(_NUMBER.fullmatch(text) or _SPACED_NUMBER.fullmatch(text) for text in given):
         return texts
     return ["" if math.isnan(value) else f"{value:.15g}" for value in table.numbers(name)]
 

@@ -78,7 +78,8 @@ def read_dates(table: Table, name: str, timezone: str | None) -> Dates:
     zone_ms = _parse_ms("1970-01-01 0:00" + zone.replace(["UTC", "GMT"], "Z"), ["ISO8601"])
     day_ms, offset_min = _day_ms(table, name, day), 0 - zone_ms / 60_000
     wall_ms = day_ms + clock_ms
-    table.refuse(np.isnan(wall_ms + offset_min), name, f", which is no real date. {_USE_ISO}")
+    problem = f", which is no real date or is spelled in an unknown way. {_USE_ISO}"
+    table.refuse(np.isnan(wall_ms + offset_min), name, problem)
     naive = np.asarray(zone == "")
     if timezone is not None and naive.any():
         wall = pd.DatetimeIndex((wall_ms[naive] // 1000).astype("datetime64[s]"))
