@@ -58,7 +58,7 @@ function kindOf({ type, button, buttons }) {
 /**
  * Report each move, press, release and wheel step that a mouse or trackpad makes in this frame.
  * @param {(event: MouseEvent) => Point} originOf where the frame's corner is, in device pixels
- * @param {(sample: Sample, event: MouseEvent) => void} onSample
+ * @param {OnSample} onSample
  * @param {AbortSignal} signal
  */
 export function hearPointer(originOf, onSample, signal) {

@@ -111,7 +111,7 @@ function isOnKeypad(sample, event) {
   return isSampleOn;
 }
 
-/** @type {(sample: Sample, event: MouseEvent) => void} */
+/** @type {OnSample} */
 function onHeard(sample, event) {
   followZoom();
   const unheard =

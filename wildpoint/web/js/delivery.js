@@ -2,7 +2,7 @@
 
 import { parcelsAfter, withLength } from "./parcels.js";
 import { settle } from "./sessions.js";
-import { readState, transact } from "./store.js";
+import { changeState, readState, transact } from "./store.js";
 
 const REQUEST_MS = 120_000;
 
@@ -57,7 +57,7 @@ export async function deliver(untilMs = Infinity) {
         if (route.drop) await putInDrop(route, id, sealed);
         const { outcome } = route.drop ? { outcome: "" } : await askServer(route, "parcel", sealed);
         if (outcome === "deleted" && !state.deletedMs) {
-          await transact((now) => Object.assign(now, { leftMs: Date.now() }));
+          await changeState({ leftMs: Date.now() });
           throw new Error("You have left this study, and it takes no more of your data.");
         }
         const goesOn = await transact((now) => {
@@ -72,7 +72,7 @@ export async function deliver(untilMs = Infinity) {
     } catch (error) {
       problem = /** @type {Error} */ (error).message;
     }
-    await transact((now) => Object.assign(now, { problem }));
+    await changeState({ problem });
     return problem;
   });
 }
@@ -84,6 +84,6 @@ export async function parcelFile() {
   /** @type {BlobPart[]} */
   const parts = ["wildpoint parcels 1\n"];
   for await (const { sealed } of parcelsAfter(state)) parts.push(withLength(sealed));
-  await transact((now) => Object.assign(now, { madeMs: state.madeMs }));
+  await changeState({ madeMs: state.madeMs });
   return new Blob(parts);
 }

@@ -3,8 +3,8 @@
 import { sendsItself } from "./delivery.js";
 import { readInvitation } from "./invitation.js";
 import {
-  askDevice,
   askText,
+  changeDevice,
   checkedCode,
   handOver,
   join,
@@ -15,7 +15,7 @@ import {
 import { element, problemLine, show, showFailure } from "./screens.js";
 import { erasePeriod, settle } from "./sessions.js";
 import { isRecording, publishStatus } from "./status.js";
-import { openStore, readState, takesPart, transact } from "./store.js";
+import { changeState, openStore, readState, takesPart, transact } from "./store.js";
 
 const isPopup = location.search === "?popup";
 
@@ -69,14 +69,12 @@ async function act(choice, member) {
       if (state.open.extension) state.open.extension.gap = gap;
     });
   } else if (choice === "device") {
-    const device = await askDevice();
-    await settle();
-    await transact((state) => state.member && Object.assign(state.member, { device }));
+    await changeDevice();
   } else if (choice === "leave") {
     const lines = ["Recording stops for good. The study keeps the data that it has."];
     if ((await show("Leave the study?", lines, { stay: "Stay", go: "Leave" })) === "stay")
       return "";
-    await transact((state) => Object.assign(state, { leftMs: Date.now() }));
+    await changeState({ leftMs: Date.now() });
     await publishStatus();
     return handOver(member, "data");
   } else if (choice === "export")

@@ -2,6 +2,7 @@
 
 import { askServer } from "./delivery.js";
 import { deflate } from "./parcels.js";
+import { hex } from "./store.js";
 
 const BASE32 = "abcdefghijklmnopqrstuvwxyz234567";
 const [HAS_PIN, HAS_DROP] = [1, 4];
@@ -42,10 +43,7 @@ function invitationBytes(pasted) {
 }
 
 /** @type {(pasted: string) => string} */
-export function secretOf(pasted) {
-  const bytes = invitationBytes(pasted).slice(1, 17);
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
+export const secretOf = (pasted) => hex(invitationBytes(pasted).slice(1, 17));
 
 /** @type {(pasted: string) => Promise<{terms: Terms, route: Route}>} */
 export async function readInvitation(pasted) {

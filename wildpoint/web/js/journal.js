@@ -44,7 +44,7 @@ export async function measureScale() {
 export class Journal {
   /** @type {Row[]} */
   rows = [];
-  /** @type {((sample: Sample, event: MouseEvent) => void) | undefined} */
+  /** @type {OnSample | undefined} */
   onSample;
   /** @type {Sample | undefined} */
   last;
@@ -58,7 +58,7 @@ export class Journal {
     this.device = device;
     this.scale = scale;
     const { signal } = this.ended;
-    /** @type {(sample: Sample, event: MouseEvent) => void} */
+    /** @type {OnSample} */
     const hear = (sample, event) => {
       if (sample.kind === DOWN) sample.target = { reason: "not a control" };
       this.rows.push(sample);

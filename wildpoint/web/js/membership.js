@@ -2,7 +2,7 @@
 
 import { deliver, parcelFile, sendsItself } from "./delivery.js";
 import { element, offerFile, problemLine, show } from "./screens.js";
-import { eraseEverything } from "./sessions.js";
+import { eraseEverything, settle } from "./sessions.js";
 import { randomHex, readState, transact } from "./store.js";
 import { eventTable } from "./table.js";
 
@@ -45,7 +45,7 @@ export function checkedCode(code) {
 }
 
 /** @returns {Promise<string>} */
-export async function askDevice() {
+async function askDevice() {
   for (let problem = ""; ; ) {
     const lines = ["Choose what you are using now.", problemLine(problem)];
     let pointer = "";
@@ -56,6 +56,14 @@ export async function askDevice() {
     if (device !== "touch" && pointer !== "touch" && pointer !== "pen") return device;
     problem = "A touch screen or pen cannot be used. Please go on with a mouse or trackpad.";
   }
+}
+
+/** Ask for the device again, and label what is recorded from now on with it. */
+export async function changeDevice() {
+  const device = await askDevice();
+  await settle();
+  await transact((state) => state.member && Object.assign(state.member, { device }));
+  return device;
 }
 
 /**

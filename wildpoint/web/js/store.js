@@ -50,6 +50,9 @@ export async function transact(work) {
 
 export const readState = () => transact((state) => state);
 
+/** @type {(changes: Partial<State>) => Promise<State>} */
+export const changeState = (changes) => transact((state) => Object.assign(state, changes));
+
 /** @type {(state: State) => boolean} */
 export const takesPart = ({ member, leftMs }) =>
   !!member && !leftMs && Date.now() <= (member.terms.ends_ms ?? Infinity);
@@ -72,7 +75,8 @@ export async function* piecesAfter(key = 0) {
   }
 }
 
-export function randomHex(nBytes = 16) {
-  const bytes = crypto.getRandomValues(new Uint8Array(nBytes));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
+/** @type {(bytes: Uint8Array) => string} */
+export const hex = (bytes) =>
+  Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+export const randomHex = (nBytes = 16) => hex(crypto.getRandomValues(new Uint8Array(nBytes)));

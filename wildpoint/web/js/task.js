@@ -4,8 +4,8 @@ import { deliver, sendsItself } from "./delivery.js";
 import { readInvitation, secretOf } from "./invitation.js";
 import { watchZoom } from "./journal.js";
 import {
-  askDevice,
   askText,
+  changeDevice,
   checkedCode,
   handOver,
   join,
@@ -15,8 +15,7 @@ import {
 } from "./membership.js";
 import { isFinished, runTask } from "./run.js";
 import { element, show, showFailure } from "./screens.js";
-import { settle } from "./sessions.js";
-import { openStore, readState, takesPart, transact } from "./store.js";
+import { changeState, openStore, readState, takesPart } from "./store.js";
 
 const CODE_PARAMETERS = ["participant", "PROLIFIC_PID", "workerId"];
 const inExtension = location.protocol.endsWith("-extension:");
@@ -105,18 +104,14 @@ async function main() {
       throw new Error("The study has ended, or you have left it.");
     }
     if (task) {
-      if (!knowsDevice && !tasks.some(runOf)) {
-        member.device = await askDevice();
-        await settle();
-        await transact((now) => Object.assign(now, { member }));
-      }
+      if (!knowsDevice && !tasks.some(runOf)) member.device = await changeDevice();
       knowsDevice = true;
       if (await runTask(task, member, condition, runOf(task))) continue;
     }
     if (document.fullscreenElement) await document.exitFullscreen();
     let choice;
     if (inExtension) {
-      if (!task) await transact((now) => Object.assign(now, { runs: {} }));
+      if (!task) await changeState({ runs: {} });
       return location.assign(sendsItself(member) ? "home.html#send" : "home.html");
     }
     if (task) {
@@ -130,7 +125,7 @@ async function main() {
     if (choice === "save") await saveFile(member);
     if (choice === "erase") await offerDeletion();
     if (choice === "again") {
-      await transact((now) => Object.assign(now, { runs: {} }));
+      await changeState({ runs: {} });
       knowsDevice = false;
     }
   }

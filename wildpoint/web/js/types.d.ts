@@ -5,6 +5,7 @@ type Note = [startMs: number, endMs: number, kind: string, body: Record<string, 
 type StoredEvent = [tMs: number, x: number, y: number, kind: number, button: number];
 type Period = [fromMs: number, toMs: number];
 type Sample = Point & { t: number; kind: number; button: number; target?: Note[3] };
+type OnSample = (sample: Sample, event: MouseEvent) => void;
 
 /** What a page hears: an event, the start of a time in which it may be blind, or a task's note. */
 type Row = Sample | { t: number; gap: string; certain?: boolean } | { t: number; note: Note };
