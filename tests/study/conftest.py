@@ -1,4 +1,5 @@
 import secrets
+from contextlib import closing
 
 import pytest
 
@@ -57,7 +58,7 @@ class Person:
         return Ledger(AgentFiles(self.db).folder).links()[-1]
 
     def connect(self):
-        return Connection(invitation.decode(self.link().invitation))
+        return closing(Connection(invitation.decode(self.link().invitation)))
 
 
 @pytest.fixture(scope="session")

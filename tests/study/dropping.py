@@ -14,7 +14,15 @@ import pytest
 
 import wildpoint
 from tests.study.conftest import Person
+from wildpoint.recordings.store.database import Store
+from wildpoint.study.parcels import unseal
 from wildpoint.study.server.certificates import self_signed
+from wildpoint.study.server.keys import private_keys
+
+
+def unsealed(db, file):
+    with Store(db) as store:
+        return unseal(file.read_bytes(), private_keys(store))
 
 
 class DropStudy:

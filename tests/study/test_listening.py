@@ -22,13 +22,13 @@ def test_more_idle_connections_than_the_server_has_files(tmp_path):
         person = Person(server, tmp_path / "own.db").record(strokes(1)).join()
         earlier = stack.enter_context(person.connect())
         earlier.call("hello", person.link().token, {})
-        own_socket = earlier._https._http.sock
+        own_socket = earlier._http.sock
         for _ in range(100):
             address = "127.0.0.1", server.port
             stack.enter_context(socket.create_connection(address, source_address=("127.0.0.2", 0)))
         assert person.upload().n_events == len(strokes(1).events)
         earlier.call("hello", person.link().token, {})
-        assert earlier._https._http.sock is own_socket
+        assert earlier._http.sock is own_socket
 
 
 def test_a_second_request_that_never_ends_is_dropped(tmp_path):
@@ -37,7 +37,7 @@ def test_a_second_request_that_never_ends_is_dropped(tmp_path):
         person = Person(server, tmp_path / "own.db").join()
         with person.connect() as connection:
             connection.call("hello", person.link().token, {})
-            connection._https._http.sock.settimeout(30)
-            connection._https._http.sock.send(b"P")
-            assert connection._https._http.sock.recv(1) == b""
+            connection._http.sock.settimeout(30)
+            connection._http.sock.send(b"P")
+            assert connection._http.sock.recv(1) == b""
             connection.call("hello", person.link().token, {})  # the client connects again

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import wildpoint
 from tests.study.conftest import T0, Person, strokes
-from tests.study.dropping import DropStudy, web_proxy, webdav
+from tests.study.dropping import DropStudy, unsealed, web_proxy, webdav
 from wildpoint.agent import control, membership
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.store.database import Store
@@ -164,8 +164,8 @@ def test_data_from_before_a_departure_can_arrive_after_it(study):
 
 
 def resealed(study, file, change):
-    parcel = parcels.unseal(file.read_bytes(), keys.private_keys(key_folder(study)))
-    file.write_bytes(parcels.seal(change(parcel), keys.public_keys(key_folder(study))))
+    with Store(study.db) as store:
+        file.write_bytes(parcels.seal(change(unsealed(study.db, file)), keys.public_keys(store)))
 
 
 def as_p2(parcel):
@@ -257,6 +257,16 @@ def test_an_erasure_passes_a_missing_parcel_and_costs_no_other_data(study):
     assert not study.collect().missing and person.on_server() == person.own()
 
 
+def test_a_waiting_parcel_that_holds_nothing_erased_stays(study):
+    person, files = three_uploads(study)
+    late = hold_back(files[0])
+    wildpoint.leave(person.db)  # so no data can be sent again
+    wildpoint.forget(person.db, at(5 * HOUR_MS + 60_000), at(5 * HOUR_MS + 61_000))
+    assert study.collect().n_removed == 0
+    late.rename(files[0])
+    assert not study.collect().missing and person.on_server() == person.own()
+
+
 def test_a_deletion_outlasts_replays_and_a_restored_backup_but_allows_a_return(study):
     person, _ = three_uploads(study)
     unseen = study.person("P1", "laptop").record(strokes(1, T0 + 1e9, label="laptop"))
@@ -317,7 +327,7 @@ def test_a_new_invitation_for_another_computer_brings_no_deleted_data_back(study
     before = study.files()
     wildpoint.leave(person.db, delete=True)
     [deletion] = study.files() - before
-    deleted_ms = parcels.unseal(deletion.read_bytes(), keys.private_keys(key_folder(study))).left_ms
+    deleted_ms = unsealed(study.db, deletion).left_ms
     assert min(laptop.times_on_server()) < deleted_ms
     late = hold_back(deletion) if is_late else deletion
     assert laptop.join(include_past=False).link().from_ms == from_ms
@@ -418,6 +428,8 @@ def test_nobody_is_invited_to_lost_keys_and_new_ones_bring_the_data_back(study, 
     invite = ("invite", "P1", "--drop", study.place, "--db", study.db)
     refused = cli(*invite)
     assert refused.code == 1 and "public-keys.txt" in refused.err and not refused.out
+    site = cli("web", "task", "--short", "--out", study.root / "site", "--db", study.db)
+    assert site.code == 1 and "public-keys.txt" in site.err
     (key_folder(study) / "public-keys.txt").unlink()
     word = cli(*invite).out.split()[-1]
     assert cli("join", word, "--yes", "--db", person.db).code == 0
@@ -429,7 +441,7 @@ def test_nobody_is_invited_to_lost_keys_and_new_ones_bring_the_data_back(study, 
 def test_bytes_alone_can_be_taken_in(study):
     _, files = three_uploads(study)
     with enrolment.open_study(study.db) as store:
-        private = keys.private_keys(key_folder(study))
+        private = keys.private_keys(store)
         receipts = [intake.take_parcel(store, files[n].read_bytes(), private) for n in (1, 0, 1, 1)]
     assert [one.outcome for one in receipts] == ["waiting", "taken", "taken", "repeat"]
 

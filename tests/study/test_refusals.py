@@ -7,6 +7,7 @@ import math
 import ssl
 import textwrap
 import zlib
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -220,6 +221,9 @@ def test_a_changed_certificate_is_refused_and_a_renewed_one_is_not(
 
 def test_an_unknown_request_and_a_second_server(server, cli):
     known = invitation.decode(server.invite("S"))
-    with Connection(known) as connection, pytest.raises(Refusal, match="does not know this req"):
+    with (
+        closing(Connection(known)) as connection,
+        pytest.raises(Refusal, match="not know this req"),
+    ):
         connection.call("download", known.secret, {})
     assert "served already" in cli("serve", "--db", server.db, "--host", "127.0.0.1").err

@@ -8,7 +8,7 @@ import pytest
 import wildpoint
 from wildpoint.desktop.tasks.plans import Screen, order_for, pointing_steps, steering_steps
 from wildpoint.desktop.tasks.settings import settings_for
-from wildpoint.study.server.browsers import site_files
+from wildpoint.study.server.web import site_files
 from wildpoint.web.layouts import PX_PER_MM
 
 

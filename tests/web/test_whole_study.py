@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 import wildpoint
-from tests.study.dropping import webdav
+from tests.study.dropping import unsealed, webdav
 from tests.study.serving import Server
 from tests.web.browsers import Chromium, Firefox
 from tests.web.pages import CONTROLS, MARK, write_pages
 from tests.web.visitor import PASSED_ON_S
 from wildpoint.study.invitation import decode
-from wildpoint.study.parcels import unseal
-from wildpoint.study.server.keys import private_keys
 
 N_CLICKS = 38
 CONDITIONS = f"[pointing]\nwidths_px = [30, 60]\ndistances_px = [260]\nclicks = {N_CLICKS // 2}\n"
@@ -88,8 +86,7 @@ def test_from_consent_to_evaluation(visit, host, cli, tmp_path):
         visitor.sees("Your data has been sent")
         browse(visitor, page, seed=2)
         send(visitor)
-        keys = private_keys(db.with_name("study.db.study"))
-        sent = repr([unseal(file.read_bytes(), keys) for file in drop.iterdir()])
+        sent = repr([unsealed(db, file) for file in drop.iterdir()])
         assert "'link'" in sent and MARK not in sent and "127.0.0.1" not in sent
         collected = wildpoint.collect(drop, db)
         assert (collected.refused, collected.missing, collected.n_waiting) == ({}, [], 0)

@@ -21,7 +21,7 @@ _LIST_NAMES = b'<propfind xmlns="DAV:"><prop><resourcetype/></prop></propfind>'
 
 
 class Drop(ABC):
-    """Its methods raise WildpointError if the place is out of reach."""
+    """A place for parcels. Its methods raise WildpointError if it is out of reach."""
 
     @abstractmethod
     def put(self, name: str, sealed: bytes) -> None:
@@ -33,7 +33,7 @@ class Drop(ABC):
 
     @abstractmethod
     def get(self, name: str) -> bytes:
-        """Return a parcel's bytes, but no more than shows that it is too large."""
+        """Return a parcel's bytes. It reads at most one byte more than a parcel may have."""
 
     @abstractmethod
     def remove(self, name: str) -> None:

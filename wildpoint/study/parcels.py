@@ -13,7 +13,7 @@ import pyrage
 from wildpoint.errors import WildpointError
 from wildpoint.study import protocol
 from wildpoint.study.pieces import Piece, read_pieces, write_piece
-from wildpoint.study.protocol import Hole, count, hex_id, listed, moment, of_type
+from wildpoint.study.protocol import Hole, bounded, count, hex_id, listed, moment, of_type
 
 PARCEL_SUFFIX = ".parcel"
 MAX_PARCEL_BYTES = (4 << 20) + (1 << 16)  # the largest padded size, and age's own bytes
@@ -26,7 +26,7 @@ Period = tuple[float, float]
 
 
 class Parcel(NamedTuple):
-    """The invitation's secret and the token prove who sent it, as they do to a server."""
+    """A parcel's content. The invitation's secret and the token prove who sent it."""
 
     id: str  # random, and also the name of its file
     made_ms: float  # later than that of the sender's earlier parcels, whatever the clock does
@@ -89,11 +89,7 @@ def unseal(sealed: bytes, private_keys: Sequence[str]) -> Parcel:
 
 def _read(fields: dict[str, Any]) -> Parcel:
     def time_or_none(name: str) -> float | None:
-        return (
-            None
-            if fields[name] is None
-            else protocol.number(fields[name], 1, protocol.UNLIMITED_MS)
-        )
+        return None if fields[name] is None else bounded(fields[name], 1, protocol.UNLIMITED_MS)
 
     follows, period = fields["follows"], None
     if follows is not None:

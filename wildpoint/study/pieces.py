@@ -25,13 +25,17 @@ class Piece(NamedTuple):
     last_note: tuple[int, str]  # the id and digest that the cursor has afterwards
 
     def cursor(self) -> Cursor:
-        """Where the session stands once this piece is stored."""
-        last_ms, n_at_last = self.after[:2]
-        if len(self.events):
-            end_ms = float(self.events.t_ms[-1])
-            n_before = n_at_last if end_ms == last_ms else 0
-            last_ms, n_at_last = end_ms, n_before + int((self.events.t_ms == end_ms).sum())
-        return Cursor(last_ms, n_at_last, *self.last_note)
+        """Return where the session stands once this piece is stored."""
+        return Cursor(*advanced(self.after, self.events)[:2], *self.last_note)
+
+
+def advanced(cursor: Cursor, events: Events) -> Cursor:
+    """Return a cursor moved past the events that follow it."""
+    if not len(events):
+        return cursor
+    end_ms = float(events.t_ms[-1])
+    n_before = cursor.n_at_last if end_ms == cursor.last_ms else 0
+    return cursor._replace(last_ms=end_ms, n_at_last=n_before + int((events.t_ms == end_ms).sum()))
 
 
 def write_piece(piece: Piece) -> dict[str, Any]:

@@ -130,7 +130,8 @@ def listed(value: Any, most: int, what: str) -> list[Any]:
     return list(value)
 
 
-def number(value: Any, low: float, high: float) -> float:
+def bounded(value: Any, low: float, high: float) -> float:
+    """Return the value if it is a number from `low` to `high`."""
     if type(value) not in (int, float) or not low <= value <= high:
         raise ValueError(f"a value is not a number from {low:g} to {high:g}")
     return float(value)
@@ -138,11 +139,11 @@ def number(value: Any, low: float, high: float) -> float:
 
 def moment(value: Any) -> float:
     """Return the value if it is a time in milliseconds."""
-    return number(value, -UNLIMITED_MS, UNLIMITED_MS)
+    return bounded(value, -UNLIMITED_MS, UNLIMITED_MS)
 
 
 def count(value: Any) -> int:
-    return int(number(of_type(value, int), 0, 2**53))
+    return int(bounded(of_type(value, int), 0, 2**53))
 
 
 def hex_id(value: Any) -> str:

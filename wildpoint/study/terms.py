@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from wildpoint.study.protocol import UNLIMITED_MS, count, hex_id, number, of_type
+from wildpoint.study.protocol import UNLIMITED_MS, bounded, count, hex_id, of_type
 
 DEFAULT_CONSENT = """\
 You are invited to share how you use your mouse or trackpad with the researcher who sent you \
@@ -71,7 +71,7 @@ def read_terms(described: dict[str, Any]) -> tuple[str, Terms]:
     terms = Terms(
         *(text("study"), text("code"), text("consent_text"), text("consent_version")),
         contact=text("contact"),
-        ends_ms=None if ends_ms is None else number(ends_ms, 1, UNLIMITED_MS),
+        ends_ms=None if ends_ms is None else bounded(ends_ms, 1, UNLIMITED_MS),
         task_every_days=None if days is None else count(days),
     )
     return hex_id(described["study_id"]), terms

@@ -20,7 +20,7 @@ from wildpoint.recordings.validation import (
     impossible_positions,
     impossible_times,
 )
-from wildpoint.study.protocol import count, moment, number, of_type
+from wildpoint.study.protocol import bounded, count, moment, of_type
 
 MAX_NOTE_BYTES = 1 << 16
 _LEAST_PX = 1e-3
@@ -47,7 +47,7 @@ def plain_label(text: str) -> str:
 
 
 def plain_note(note: Note) -> Note:
-    """The note with only its known fields. Raises ValueError if it is unknown or unsound."""
+    """Return the note with only its known fields. Raises ValueError if it is unsound."""
     if of_type(note.kind, str) not in _KEYS:
         raise ValueError("a note is of an unknown kind")
     known = {k: v for k, v in of_type(note.body, dict).items() if k in _KEYS[note.kind]}
@@ -64,7 +64,7 @@ def plain_note(note: Note) -> Note:
         of_type(note.body.get("simulated", False), bool)
     elif isinstance(record := task_notes.from_note(note), task_notes.Trial):
         for name in ("x", "y", "click_x", "click_y", "amplitude_px", "width_px", "end_width_px"):
-            number(getattr(record, name), -MAX_PX, MAX_PX)
+            bounded(getattr(record, name), -MAX_PX, MAX_PX)
     return note
 
 
@@ -78,7 +78,7 @@ def _plain(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return plain_label(value)
     if not (value is None or isinstance(value, bool)):
-        number(value, -1e15, 1e15)
+        bounded(value, -1e15, 1e15)
     return value
 
 
@@ -90,11 +90,11 @@ def _check_target_or_gap(body: dict[str, Any]) -> None:
     left, top, width, height = of_type(body.get("box", [0] * 4), list)
     for px, least in ((left, -MAX_PX), (top, -MAX_PX), (width, _LEAST_PX), (height, _LEAST_PX)):
         if not (px is None or (px == 0 and px is not False)):
-            number(px, least, MAX_PX)
+            bounded(px, least, MAX_PX)
 
 
 def plain_events(events: Events, has_calendar: bool) -> Events:
-    """The events with only known names of buttons. Raises ValueError if they are unsound."""
+    """Return the events with only known names of buttons. Raises ValueError if unsound."""
     t_ms = events.t_ms
     if impossible_times(t_ms).any() or (has_calendar and (t_ms < CALENDAR_FROM_MS).any()):
         raise ValueError("a time is missing or out of range")

@@ -17,9 +17,10 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.segmentation import QUICK_SLIP_PX
 from wildpoint.recordings.store.database import PathLike
 from wildpoint.recordings.travel import BREAK_MS
+from wildpoint.study.server import enrolment, keys
+from wildpoint.study.terms import DEFAULT_CONSENT, Terms, describe_study
 from wildpoint.web.layouts import PX_PER_MM, layouts_of
 from wildpoint.web.scripts import joined_script
-from wildpoint.web.study_terms import terms_for
 from wildpoint.web.wording import RECORDED
 
 _MARK = "// Written by wildpoint.\n"
@@ -129,12 +130,20 @@ def _settings(
     rules = {"slip_px": QUICK_SLIP_PX, "break_ms": BREAK_MS}
     return {
         "version": __version__,
-        "terms": terms_for(db),
+        "terms": _terms(db),
         "recorded": RECORDED,
         "tasks": described,
         "hints": HINTS,
         "rules": rules | {"mark_px": MARK_PX, "px_per_mm": PX_PER_MM},
     }
+
+
+def _terms(db: PathLike | None) -> dict[str, Any]:
+    """Return a study's id, terms and public keys or, for no study, the default terms."""
+    if db is None:
+        return describe_study("", Terms("Pointing study", "", DEFAULT_CONSENT, "default"))
+    with enrolment.open_study(db) as store:
+        return enrolment.described(store) | {"keys": keys.public_keys(store)}
 
 
 def _static(name: str) -> bytes:

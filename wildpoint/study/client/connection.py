@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 
 from wildpoint.errors import WildpointError
 from wildpoint.study import protocol
@@ -26,20 +26,11 @@ def reading_answer() -> Iterator[None]:
         raise WildpointError(message, "request_failed") from None
 
 
-class Connection:
-    """A connection that sends nothing until the certificate matches the invitation."""
+class Connection(Https):
+    """A connection to the server that an invitation names."""
 
     def __init__(self, invitation: Invitation) -> None:
-        self._https = Https(invitation.url, invitation.pin, invitation.public_ca)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._https.close()
+        super().__init__(invitation.url, invitation.pin, invitation.public_ca)
 
     def call(self, action: str, secret: str, message: dict[str, Any]) -> dict[str, Any]:
         """Send a message, waiting a while for a server that is busy."""
@@ -53,21 +44,20 @@ class Connection:
                 time.sleep(refusal.retry_s * random.uniform(1, 2))
 
     def post(self, action: str, secret: str, body: bytes) -> dict[str, Any]:
+        """Send a packed message once, and return the answer or raise the server's refusal."""
         headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/zlib"}
         most = protocol.MAX_INFLATED_BYTES
-        return self._answer(*self._https.request("POST", f"/v1/{action}", body, headers, most))
-
-    def _answer(self, status: int, text: bytes) -> dict[str, Any]:
+        status, text = self.request("POST", f"/v1/{action}", body, headers, most)
         try:
             answer = protocol.of_type(json.loads(text), dict)
             if status == 200:
                 return answer
             message = protocol.of_type(answer["refusal"], str)
-            retry_s = protocol.number(answer["retry_s"], 0, protocol.UNLIMITED_MS)
+            retry_s = protocol.bounded(answer["retry_s"], 0, protocol.UNLIMITED_MS)
         except (ValueError, KeyError, RecursionError):
             self.close()
             raise WildpointError(
-                f"{self._https.url} did not answer as a wildpoint server (HTTP {status}). "
+                f"{self.url} did not answer as a wildpoint server (HTTP {status}). "
                 "Try again later, and tell the researcher if it goes on.",
                 "study_busy",
             ) from None

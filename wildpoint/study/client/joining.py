@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from contextlib import closing
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
@@ -21,19 +22,8 @@ def fetch_terms(pasted: str) -> tuple[str, Terms]:
     invitation = invitations.decode(pasted)
     if invitation.drop:
         return invitation.drop.study_id, invitation.drop.terms
-    with Connection(invitation) as server, reading_answer():
+    with closing(Connection(invitation)) as server, reading_answer():
         return read_terms(server.call("terms", invitation.secret, {}))
-
-
-def check_may_join(ledger: Ledger, study_id: str, terms: Terms) -> None:
-    """Refuse if the database is already in another study, or under another code."""
-    current = ledger.current()
-    if current and (current.study_id, current.terms.code) != (study_id, terms.code):
-        raise WildpointError(
-            f"This database is already in {current.terms.study!r} as {current.terms.code}. "
-            "Run `wildpoint leave` first, or use another --db.",
-            "in_another_study",
-        )
 
 
 def give_consent(
@@ -56,22 +46,7 @@ def give_consent(
     if invitation.drop and protocol.now_ms() > (terms.ends_ms or UNLIMITED_MS):
         raise WildpointError("The study has ended, and takes no new participants.", "study_ended")
     with ledger.editing() as links:
-        check_may_join(ledger, study_id, terms)
-        earlier = [
-            link
-            for link in links
-            if (link.study_id, link.terms.code) == (study_id, terms.code) and link.state != JOINING
-        ]
-        if any(link.participant != participant for link in earlier):
-            raise WildpointError(
-                f"The code {terms.code} belongs to {earlier[0].participant!r} in this database. "
-                "Ask the researcher for an invitation of your own.",
-                "invitation_unknown",
-            )
-        if any(link.waiting_leave == "delete" for link in earlier):
-            raise WildpointError(
-                "A deletion is still waiting. Run `wildpoint upload` first.", "deletion_waiting"
-            )
+        _check_may_join(links, study_id, terms, participant)
         secret = invitation.secret
         link = next(
             (one for one in links if invitations.decode(one.invitation).secret == secret), None
@@ -81,6 +56,7 @@ def give_consent(
                 "The invitation has already been used. Ask for a new one.", "invitation_used"
             )
         if link is None:
+            earlier = _earlier(links, study_id, terms)
             computer = earlier[0].computer if earlier else secrets.token_hex(16)
             link = Link(text, secrets.token_hex(16), computer, study_id, participant, terms)
             links.append(link)
@@ -96,7 +72,7 @@ def give_consent(
         _start_now(store, link, ledger.current())
     try:
         if not invitation.drop:  # to a drop, the consent goes with every parcel
-            with Connection(invitation) as server:
+            with closing(Connection(invitation)) as server:
                 link.from_ms = register(server, link, agreed_ms=None)
     except Refusal as refusal:
         if refusal.status == HTTPStatus.FORBIDDEN:  # after any other, the token may still be good
@@ -113,6 +89,34 @@ def give_consent(
         link.earlier_ms = [span for one in same for span in one.earlier_ms]
         link.earlier_ms += [(one.from_ms, one.left_ms) for one in same if one.state == LEFT]
         links.append(replace(link, state=MEMBER, joined_ms=protocol.now_ms(), problem=""))
+
+
+def _earlier(links: list[Link], study_id: str, terms: Terms) -> list[Link]:
+    """Return the links that have joined this study under this code."""
+    same = (link for link in links if (link.study_id, link.terms.code) == (study_id, terms.code))
+    return [link for link in same if link.state != JOINING]
+
+
+def _check_may_join(links: list[Link], study_id: str, terms: Terms, participant: str) -> None:
+    earlier = _earlier(links, study_id, terms)
+    for link in links:
+        if link.state == MEMBER and link not in earlier:
+            raise WildpointError(
+                f"This database is already in {link.terms.study!r} as {link.terms.code}. "
+                "Run `wildpoint leave` first, or use another --db.",
+                "in_another_study",
+            )
+    for link in earlier:
+        if link.participant != participant:
+            raise WildpointError(
+                f"The code {terms.code} belongs to {link.participant!r} in this database. "
+                "Ask the researcher for an invitation of your own.",
+                "invitation_unknown",
+            )
+        if link.waiting_leave == "delete":
+            raise WildpointError(
+                "A deletion is still waiting. Run `wildpoint upload` first.", "deletion_waiting"
+            )
 
 
 def _start_now(store: Store, link: Link, current: Link | None) -> None:

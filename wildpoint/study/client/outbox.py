@@ -21,7 +21,7 @@ from wildpoint.recordings.store.unsettled import unsettled_ms
 from wildpoint.recordings.store.upkeep import gap_note
 from wildpoint.study import protocol, vetting
 from wildpoint.study.client.ledger import Link
-from wildpoint.study.pieces import NO_EVENTS, Piece, outside_holes
+from wildpoint.study.pieces import NO_EVENTS, Piece, advanced, outside_holes
 from wildpoint.study.protocol import DATED, UNDATED_PERIOD, UNLIMITED_MS, Cursor, Hole
 
 _NOTE_BYTES = 1 << 17  # in a piece, and again in a request; events take the rest of the limit
@@ -66,8 +66,8 @@ def holes_for(
 ) -> list[Hole]:
     """Return the holes to send for a period that is about to be forgotten.
 
-    It hears of every membership that the period touches, and of no time outside them. `store` is
-    None if the database is lost. `shifts_ms` is as for `upkeep.forget`.
+    The study hears of every membership that the period touches, and of no time outside them.
+    `store` is None if the database is lost. `shifts_ms` is as for `upkeep.forget`.
     """
     former = [
         replace(link, from_ms=start_ms, left_ms=end_ms, stored_ahead_ms={})
@@ -135,7 +135,10 @@ class Outbox:
             cursor = piece.cursor()
 
     def _notes(self, offer: Offer, cursor: Cursor) -> Iterator[tuple[list[Note], tuple[int, str]]]:
-        """If the cursor's note is no longer ours, all go again; the server skips repeats."""
+        """Yield runs of notes after a cursor, each with the id and digest of its last.
+
+        If the cursor's note has changed here, all are sent again, and the study skips repeats.
+        """
         select = (
             "SELECT id, start_ms, end_ms, kind, body FROM intact_notes WHERE session = ? AND id"
         )
@@ -161,19 +164,19 @@ class Outbox:
             yield notes, (0, _digest((), offer))
 
     def _gaps(self, found: list[Damage], offer: Offer) -> list[Note]:
-        """The gap notes that go in place of what is damaged."""
+        """Return the gap notes that are sent in place of what is damaged."""
         gaps = {one: gap for one in found if (gap := _within(one.gap(), offer))}
         self.damage += gaps
         return list({gap[:2]: gap for gap in gaps.values()}.values())[: protocol.MAX_NOTES]
 
     def _settled(self, select: str, *parameters: object) -> list[Any]:
-        """The selected notes, up to the first target that the agent may yet erase."""
+        """Return the selected notes, up to the first target that the agent may yet erase."""
         with self._store.transaction(write=False):
             from_ms, rows = unsettled_ms(self._store), self._store.query(select, *parameters)
         return list(takewhile(lambda row: row[3] != "target" or row[1] < from_ms, rows))
 
     def _opening(self, offer: Offer) -> list[Note]:
-        """For a session from before the consent: the cut, time zone and simulator's mark."""
+        """Return notes of the cut and the lasting setup, for a session begun before the consent."""
         at_ms = offer.from_ms
         if not (at_ms <= offer.last_ms and at_ms <= offer.to_ms):
             return []
@@ -187,7 +190,7 @@ class Outbox:
         return [*cut, Note(at_ms, at_ms, "setup", lasting)] if lasting else cut
 
     def _events(self, offer: Offer, cursor: Cursor) -> Iterator[tuple[Events, list[Note]]]:
-        """Runs of events, each with the gaps for the damaged chunks in it."""
+        """Yield runs of events, each with the gaps for the damaged chunks in it."""
         at_ms, n_sent = cursor[:2] if cursor.last_ms >= offer.from_ms else (offer.from_ms, 0)
         dated = offer.session.has_calendar
         while at_ms <= offer.last_ms:
@@ -208,12 +211,10 @@ class Outbox:
                 return
             if len(due) < len(events):
                 return
-            end_ms = float(due.t_ms[-1])
-            n_before = n_sent if end_ms == at_ms else 0
-            at_ms, n_sent = end_ms, n_before + int((due.t_ms == end_ms).sum())
+            at_ms, n_sent = advanced(Cursor(at_ms, n_sent), due)[:2]
 
     def _read(self, session_id: int, at_ms: float, n_sent: int) -> tuple[Events, list[Damage]]:
-        """A request's worth of the events from `at_ms` on, less the first `n_sent` at that time."""
+        """Read one request's events from `at_ms` on, without the first `n_sent` at that time."""
         parts: list[Events] = []
         found: list[Damage] = []
         n_read = 0

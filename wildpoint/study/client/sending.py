@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ from wildpoint.study.protocol import DATED, UNDATED_PERIOD, UNLIMITED_MS, Cursor
 
 _WAIT_S = 120.0
 _ATTEMPTS = 5
-_CONFLICT, _GONE = 409, 410
 _UNFINISHED_JOIN = Problem(
     "Joining with the new invitation did not finish. Run `wildpoint join` again.", "join_unfinished"
 )
@@ -65,27 +65,24 @@ def send_all(db: Path, ledger: Ledger, save_to: Path | None) -> Uploaded:
 
 def deliver(ledger: Ledger, *states: str, save_to: Path | None = None) -> Delivered:
     """Send only the erasures and departures that are waiting."""
-    problems, n_erased = [], Counter[str]()
-    for link in ledger.links():
-        if link.state in states and link.is_waiting():
-            try:
-                with closing(_transport(ledger, link, save_to)) as transport:
-                    _catch_up(transport, ledger, link, n_erased)
-            except WildpointError as error:
-                problems.append(str(error))
-                with ledger.editing_link(link) as saved:
-                    saved.problem = str(error)
-    return Delivered(problems, n_erased)
+    n_erased = Counter[str]()
+    waiting = [link for link in ledger.links() if link.state in states and link.is_waiting()]
+    problems = [announce(ledger, link, save_to, n_erased) for link in waiting]
+    return Delivered([*filter(None, problems)], n_erased)
 
 
-def announce(ledger: Ledger, link: Link) -> None:
-    """Send a new consent to a drop. If that fails, the link notes why and the next upload will."""
+def announce(
+    ledger: Ledger, link: Link, save_to: Path | None = None, n_erased: Counter[str] | None = None
+) -> str:
+    """Send a link's consent, erasures and departure. Return why that failed, and note it there."""
     try:
-        with closing(_transport(ledger, link, None)) as transport:
-            _catch_up(transport, ledger, link, Counter())
+        with closing(_transport(ledger, link, save_to)) as transport:
+            _catch_up(transport, ledger, link, Counter() if n_erased is None else n_erased)
     except WildpointError as error:
         with ledger.editing_link(link) as saved:
             saved.problem = str(error)
+        return saved.problem
+    return ""
 
 
 def _transport(ledger: Ledger, link: Link, save_to: Path | None) -> Transport:
@@ -106,15 +103,15 @@ def _upload(db: Path, ledger: Ledger, save_to: Path | None) -> Uploaded:
         except WildpointError as error:
             status = error.status if isinstance(error, Refusal) else None
             attempts -= 1
-            if status == _CONFLICT and attempts:
+            if status == HTTPStatus.CONFLICT and attempts:
                 continue
             with ledger.editing_link(link) as saved:
                 saved.problem = str(error)
-                if status == _GONE and _is_being_replaced(ledger, link):
+                if status == HTTPStatus.GONE and _is_being_replaced(ledger, link):
                     saved.problem = _UNFINISHED_JOIN
                 # The person left from another computer. Past the end date, leaving here
                 # too would let the recording start again.
-                elif status == _GONE and not saved.has_ended():
+                elif status == HTTPStatus.GONE and not saved.has_ended():
                     saved.state, saved.left_ms = LEFT, protocol.now_ms()
             raise WildpointError(saved.problem) from error
         if held_back is not None:
@@ -179,9 +176,8 @@ def _catch_up(
         saved.waiting_holes = [hole for hole in saved.waiting_holes if hole not in told]
         if saved.waiting_leave == link.waiting_leave:
             saved.waiting_leave = ""
-        ends_ms = min(
-            terms.ends_ms or UNLIMITED_MS, saved.agreed_end_ms
-        )  # a later end needs consent
+        # A later end needs a new consent.
+        ends_ms = min(terms.ends_ms or UNLIMITED_MS, saved.agreed_end_ms)
         saved.terms = replace(
             saved.terms,
             study=terms.study,

@@ -1,4 +1,4 @@
-"""The two ways to a study, as `sending` sees them, and the one that goes through a server."""
+"""What `sending` needs of a way to a study, and the way through a server."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,6 +26,8 @@ class Reply(NamedTuple):
 
 
 class Transport(Protocol):
+    """A way to a study: through its server, or in parcels."""
+
     def tell(self, link: Link) -> Reply:
         """Send the link's consent, erasures and departure."""
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from wildpoint.recordings.store.database import Store
+from wildpoint.errors import WildpointError
+from wildpoint.recordings.store.database import Store, StoreError
 from wildpoint.study import protocol
 from wildpoint.study.pieces import read_pieces
 from wildpoint.study.protocol import Hole, Refusal, listed
-from wildpoint.study.server import browsers, enrolment, erasing, receiving
+from wildpoint.study.server import enrolment, erasing, intake, keys, receiving
 from wildpoint.study.server.enrolment import Member
 
 _Json = dict[str, Any]
@@ -17,7 +18,7 @@ BY_INVITATION = ("terms", "join", "browser", "parcel")  # the others need a memb
 def perform(store: Store, action: str, secret: str, body: bytes) -> _Json:
     """Carry out one request from the holder of `secret`, and return the answer."""
     if action == "parcel":  # which names its sender itself
-        return browsers.take_sent_parcel(store, body)
+        return _take_parcel(store, body)
 
     def act() -> _Json:
         return ACTIONS[action](store, caller(store, action, secret), message)
@@ -48,7 +49,18 @@ def _browser(store: Store, member: Member, message: _Json) -> _Json:
     enrolment.check_not_revoked(member)
     if member.token_hash:
         raise Refusal(403, "The invitation has already been used. Ask for a new one.")
-    return browsers.describe_to_browser(store, member.code)
+    return enrolment.described(store, member.code) | {"keys": keys.public_keys(store)}
+
+
+def _take_parcel(store: Store, sealed: bytes) -> _Json:
+    """Take in a browser's parcel as `collect` would."""
+    private_keys = keys.private_keys(store)
+    try:
+        return {"outcome": intake.take_parcel(store, sealed, private_keys).outcome}
+    except (Refusal, StoreError):
+        raise
+    except WildpointError:
+        raise Refusal(400, "The parcel is damaged, or not sealed to this study's key.") from None
 
 
 def _join(store: Store, member: Member, message: _Json) -> _Json:

@@ -27,6 +27,7 @@ def own_certificate(folder: Path) -> Path:
 
 
 def self_signed() -> bytes:
+    """Return a new key and its certificate in PEM."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "wildpoint")])
     since = datetime.now(UTC) - timedelta(days=1)
@@ -40,14 +41,14 @@ def self_signed() -> bytes:
     return private + builder.sign(key, hashes.SHA256()).public_bytes(pem)
 
 
-def trust_in(certificate: Path) -> tuple[str, bool]:
+def pin_and_issued(certificate: Path) -> tuple[str, bool]:
     """Return a certificate's pin, and whether an authority issued it."""
     leaf = _leaf(certificate)
     return pin_of(leaf.public_bytes(serialization.Encoding.DER)), leaf.issuer != leaf.subject
 
 
 def in_use(folder: Path) -> Path:
-    """The certificate that `serve` last used, or will use unless it is given one."""
+    """Return the certificate that `serve` last used, or will use unless it is given one."""
     return folder / _SERVED if (folder / _SERVED).exists() else own_certificate(folder)
 
 

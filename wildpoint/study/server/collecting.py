@@ -16,7 +16,7 @@ from wildpoint.study.https import Https
 from wildpoint.study.parcels import HOUR_MS, PARCEL_SUFFIX, unseal
 from wildpoint.study.protocol import EVERYTHING
 from wildpoint.study.server import enrolment, erasing, intake, keys
-from wildpoint.study.server.hosting import trust_for_drop
+from wildpoint.study.server.hosting import trust_in
 
 _PASSWORD = "WILDPOINT_DROP_PASSWORD"
 # Whether the parcel `p`, of the invitation `i`, holds data that has been erased.
@@ -99,7 +99,7 @@ def collect(
     """
     result = Collected()
     with enrolment.open_study(db) as store, closing(_open_drop(os.fspath(drop), cert)) as source:
-        private_keys = keys.private_keys(enrolment.folder_of(store), Path(key) if key else None)
+        private_keys = keys.private_keys(store, key)
         erasing.replay(store)
         intake.add_parcel_table(store)
         found = [_Found(source, name) for name in source.names()]
@@ -124,7 +124,7 @@ def collect(
 def _open_drop(place: str, cert: PathLike | None) -> drops.Drop:
     if drops.is_url(place):
         url, user, password = drops.webdav_address(place)
-        https = Https(url, *trust_for_drop(cert))
+        https = Https(url, *trust_in(cert))
         return drops.WebDavDrop(https, user, password or os.getenv(_PASSWORD, ""))
     if Path(place).is_dir():
         return drops.FolderDrop(Path(place))
@@ -149,7 +149,7 @@ def _take_all(
 ) -> tuple[dict[_Found, str], set[str]]:
     """Take in the new parcels, oldest first. Returns each file's parcel id, and the ids to remove.
 
-    Each is read once to learn its age and once to store it, so that only one is in memory.
+    Each is read to learn its age, and again to store it, so that only one is in memory.
     """
     taken = {parcel_id for (parcel_id,) in store.query("SELECT id FROM study_parcels WHERE taken")}
     ids = {one: one.name.removesuffix(PARCEL_SUFFIX) for one in found}
@@ -159,14 +159,22 @@ def _take_all(
         del ids[one]
         with _noting(result.refused, one.name):
             made_ms[one] = unseal(one.drop.get(one.name), private_keys).made_ms
-    for one in track(sorted(made_ms, key=made_ms.__getitem__), "Collecting", len(made_ms)):
-        with _noting(result.refused, one.name):
-            receipt = intake.take_parcel(store, one.drop.get(one.name), private_keys)
-            ids[one] = receipt.id
-            result.n_parcels += receipt.outcome == "taken"
-            result.n_events += receipt.n_events
-            if receipt.outcome == "deleted":
-                unwanted.add(receipt.id)
+    offers = sorted(made_ms, key=made_ms.__getitem__)
+    # A second offer shows whether a waiting parcel holds any of what a later one has erased.
+    for _ in range(2):
+        waiting = []
+        for one in track(offers, "Collecting", len(offers)):
+            with _noting(result.refused, one.name):
+                receipt = intake.take_parcel(store, one.drop.get(one.name), private_keys)
+                ids[one] = receipt.id
+                result.n_parcels += receipt.outcome == "taken"
+                result.n_events += receipt.n_events
+                if receipt.outcome == "deleted":
+                    unwanted.add(receipt.id)
+                elif receipt.outcome == "waiting":
+                    waiting.append(one)
+        if not (offers := waiting):
+            break
     return ids, unwanted
 
 

@@ -192,7 +192,7 @@ def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
     version = protocol.of_type(message["consent_version"], str)
     now_ms, terms, repeats = protocol.now_ms(), terms_of(store), message["agreed_ms"] is not None
     agreed_ms = (
-        min(protocol.number(message["agreed_ms"], 0, UNLIMITED_MS), now_ms) if repeats else now_ms
+        min(protocol.bounded(message["agreed_ms"], 0, UNLIMITED_MS), now_ms) if repeats else now_ms
     )
     check_not_revoked(member)
     taken = store.query("SELECT id FROM study_invitations WHERE token_hash = ?", token_hash)

@@ -169,7 +169,8 @@ def invite(
     invitations = {}
     with enrolment.open_study(db, create=True) as store, store.transaction():
         if url:
-            common = _to_server(store, url, cert, public_ca)
+            pinned = cert or (None if public_ca else _served_certificate(store))
+            common = Invitation(url, *trust_in(pinned), "")
         else:
             common = _to_drop(store, os.fspath(drop or ""), cert)
         # `serve` warns if it is started with a certificate other than this one.
@@ -209,14 +210,10 @@ def _add_invitation(store: Store, code: str, served_pin: str) -> str:
     return secret
 
 
-def _to_server(store: Store, url: str, cert: PathLike | None, public_ca: bool) -> Invitation:
-    """Return an invitation to a server, still without its secret."""
+def _served_certificate(store: Store) -> Path:
     with _needing_extra():
         from wildpoint.study.server import certificates
-    if public_ca:
-        return Invitation(url, "", True, "")
-    pinned = Path(cert) if cert else certificates.in_use(enrolment.folder_of(store))
-    return Invitation(url, *certificates.trust_in(pinned), "")
+    return certificates.in_use(enrolment.folder_of(store))
 
 
 def _to_drop(store: Store, place: str, cert: PathLike | None) -> Invitation:
@@ -226,20 +223,17 @@ def _to_drop(store: Store, place: str, cert: PathLike | None) -> Invitation:
         place, user, password = drops.webdav_address(place)
     else:
         place = str(drops.checked_folder(place, store.path))
-    [(study_id,)] = store.query("SELECT id FROM study")
-    keys.check_not_lost(enrolment.folder_of(store))
-    public_keys = keys.public_keys(enrolment.folder_of(store))
-    details = DropDetails(study_id, enrolment.terms_of(store), public_keys, user, password)
-    return Invitation(place, *trust_for_drop(cert), "", details)
+    study = enrolment.study_id(store), enrolment.terms_of(store), keys.public_keys(store)
+    return Invitation(place, *trust_in(cert), "", DropDetails(*study, user, password))
 
 
-def trust_for_drop(cert: PathLike | None) -> tuple[str, bool]:
-    """Return the pin for a drop's certificate, and whether the system's authorities count too."""
+def trust_in(cert: PathLike | None) -> tuple[str, bool]:
+    """Return a certificate's pin, and whether the system's authorities count too."""
     if not cert:
         return "", True
     with _needing_extra():
         from wildpoint.study.server import certificates
-    return certificates.trust_in(Path(cert))
+    return certificates.pin_and_issued(Path(cert))
 
 
 def spare_key_to_move(db: PathLike | None) -> Path | None:
@@ -312,8 +306,8 @@ def serve(
     >>> wildpoint.serve("study.db", host="127.0.0.1", announce=print)
     """
     with _needing_extra():
-        from wildpoint.study.server import browsers, certificates, listening, web
-    pages = browsers.site_files(Path(site)) if site else {}
+        from wildpoint.study.server import certificates, listening, web
+    pages = web.site_files(Path(site)) if site else {}
     if key and not cert:
         raise WildpointError("--key needs its certificate. Give --cert too.")
     with enrolment.open_study(db, create=True) as store, _sole_server(store):
@@ -327,7 +321,7 @@ def serve(
             [(n_stranded,)] = store.query(
                 "SELECT count(*) FROM study_invitations WHERE pin NOT IN ('', ?) "
                 "AND revoked_ms IS NULL AND left_ms IS NULL",
-                certificates.trust_in(certificate)[0],
+                trust_in(certificate)[0],
             )
             if n_stranded:
                 announce(

@@ -13,7 +13,7 @@ from wildpoint.study.server import enrolment, erasing, receiving
 from wildpoint.study.server.enrolment import Member
 
 # `taken` is 0 while a parcel waits for the one that it follows. `last_hole` is the newest row of
-# study_holes when it arrived, and `erased` says that it held data from a hole even then.
+# study_holes when it was last offered, and `erased` says that it held data from a hole then.
 _TABLE = """CREATE TABLE IF NOT EXISTS study_parcels (
     invitation INTEGER NOT NULL REFERENCES study_invitations,
     id TEXT NOT NULL,
@@ -148,7 +148,7 @@ def _note_arrival(store: Store, member: Member, parcel: Parcel) -> None:
         return len(kept.events) < len(piece.events) or kept.notes != piece.notes
 
     store.query(
-        "INSERT OR IGNORE INTO study_parcels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+        "INSERT OR REPLACE INTO study_parcels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
         *(member.id, parcel.id, parcel.made_ms, parcel.number),
         *(period_covered(parcel.pieces) or (None, None)),
         *(parcel.follows, *(parcel.follows_period or (None, None))),

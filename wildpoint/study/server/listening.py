@@ -81,7 +81,7 @@ def listen(host: str, port: int) -> Listener:
 
 
 def _allowed_files(wanted: int) -> int:
-    """How many of `wanted` files may be open at once, after raising the limit if it can be."""
+    """Raise the limit on open files towards `wanted`, and return how many are allowed."""
     if sys.platform != "win32":
         import resource
 

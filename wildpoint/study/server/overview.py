@@ -130,7 +130,7 @@ def _member(store: Store, code: str, quiet_before_ms: float) -> tuple[object, ..
 
 
 def _table(rows: list[tuple[object, ...]], names: tuple[str, ...]) -> pd.DataFrame:
-    """Columns of milliseconds become times, to the second, without the suffix."""
+    """Return rows as a table. Each `_ms` column becomes times, and loses that suffix."""
     table = pd.DataFrame(rows, columns=list(names))
     for name in names:
         if name.endswith("_ms"):

@@ -28,6 +28,7 @@ from wildpoint.study.server.rates import Gate
 
 _BODY_S = 120.0
 _TEND_S = 1.0
+_SITE_FILES = ("index.html", "style.css", "settings.js", "age.js", "task.js")
 _T = TypeVar("_T")
 _log = logging.getLogger("uvicorn.error")
 
@@ -79,7 +80,7 @@ class _Collector:
         return JSONResponse(answer, refusal.status, headers)
 
     async def _answer(self, request: Request) -> dict[str, Any]:
-        """A body is read only for a known caller, within their limits."""
+        """Answer a request. Its body is read only for a known caller, within their limits."""
         action = request.path_params["action"]
         if action not in (*actions.ACTIONS, *actions.BY_INVITATION):
             raise Refusal(404, "The server does not know this request. Upgrade wildpoint on both.")
@@ -107,6 +108,13 @@ class _Collector:
             return await self._in_thread(
                 partial(actions.perform, self._writer, action, secret, bytes(body))
             )
+
+
+def site_files(folder: Path) -> dict[str, Path]:
+    """Return the task site's files by their path in a URL. Nothing else in the folder is served."""
+    if not all((folder / name).is_file() for name in _SITE_FILES):
+        raise WildpointError(f"{folder}: holds no task site. Write it with `wildpoint web task`.")
+    return {f"/{name}": folder / name for name in _SITE_FILES} | {"/": folder / _SITE_FILES[0]}
 
 
 def serve_https(
