@@ -143,7 +143,7 @@ def _terms(db: PathLike | None) -> dict[str, Any]:
     if db is None:
         return describe_study("", Terms("Pointing study", "", DEFAULT_CONSENT, "default"))
     with enrolment.open_study(db) as store:
-        return enrolment.described(store) | {"keys": keys.public_keys(store)}
+        return enrolment.terms_message(store) | {"keys": keys.public_keys(store)}
 
 
 def _static(name: str) -> bytes:

@@ -37,7 +37,7 @@ def caller(store: Store, action: str, secret: str) -> Member:
 
 
 def _described(store: Store, member: Member) -> _Json:
-    return enrolment.described(store, member.code) | {"now_ms": protocol.now_ms()}
+    return enrolment.terms_message(store, member.code) | {"now_ms": protocol.now_ms()}
 
 
 def _terms(store: Store, member: Member, message: _Json) -> _Json:
@@ -49,7 +49,7 @@ def _browser(store: Store, member: Member, message: _Json) -> _Json:
     enrolment.check_not_revoked(member)
     if member.token_hash:
         raise Refusal(403, "The invitation has already been used. Ask for a new one.")
-    return enrolment.described(store, member.code) | {"keys": keys.public_keys(store)}
+    return enrolment.terms_message(store, member.code) | {"keys": keys.public_keys(store)}
 
 
 def _take_parcel(store: Store, sealed: bytes) -> _Json:

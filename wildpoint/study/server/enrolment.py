@@ -153,7 +153,7 @@ def terms_of(store: Store, code: str = "") -> Terms:
     return Terms(name, code, text, version, *rest)
 
 
-def described(store: Store, code: str = "") -> dict[str, Any]:
+def terms_message(store: Store, code: str = "") -> dict[str, Any]:
     """Return the study's id and terms, as a participant receives them."""
     return describe_study(study_id(store), terms_of(store, code))
 
