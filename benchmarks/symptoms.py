@@ -150,7 +150,8 @@ def onsets(bench: Bench, n_before: int = 14, n_runs: int = 6, blocks_a_day: int 
             both = Extract(
                 *(pd.concat(pair, ignore_index=True) for pair in zip(before, after, strict=True))
             )
-            notices = changes_of(_measured(both, "day"), both.movements, setups, "UTC")
+            daily = _measured(both, "day").assign(valid=True)
+            notices = changes_of(daily, both.movements, setups, "UTC")
             named.append(notices["measure"].str.startswith(names).any())
         figure = (
             f"Onset of {symptom}: runs with {'its' if names else 'any'} notice (n = {len(named)})"

@@ -1,8 +1,12 @@
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from wildpoint.cli.main import main
+from wildpoint.recordings.periods import DAY_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 
 class Outcome(NamedTuple):
@@ -33,3 +37,23 @@ def cli(capsys):
         return Outcome(ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def days():
+    """Makes a simulated recording for each day: attentive, so that few movements suffice."""
+
+    def make(numbers, name="p", widths_px=(14, 18, 24, 32, 48), **traits):
+        person = replace(Person(name, deliberate_share=0.8), **traits)
+        return [
+            simulate_use(
+                person,
+                np.random.default_rng(day),
+                per_hour=45,
+                widths_px=widths_px,
+                start_ms=FIRST_MORNING_MS + day * DAY_MS,
+            ).recording
+            for day in numbers
+        ]
+
+    return make

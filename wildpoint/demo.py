@@ -22,13 +22,12 @@ from wildpoint.io.importing import add_recordings, import_events
 from wildpoint.io.writing import replacing, write_table
 from wildpoint.progress import track
 from wildpoint.recordings.events import Recording
-from wildpoint.recordings.periods import DAY_MS
+from wildpoint.recordings.periods import DAY_MS, HOUR_MS
 from wildpoint.recordings.store.database import PathLike, Store
 from wildpoint.report.findings import gather
 from wildpoint.report.page import flags_for, render
 from wildpoint.simulation.people import (
     FIRST_MORNING_MS,
-    HOUR_MS,
     Person,
     daily_paces,
     simulate_task,

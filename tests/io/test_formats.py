@@ -37,7 +37,7 @@ def test_sd3_throughput_follows_the_tools_own_rule(load, app, carried_px):
 
 def test_a_disordered_path_is_discarded_but_its_click_counts(load):
     report, db = load(logs.sd3().replace(",140,160,", ",540,160,", 1))
-    assert "1 paths whose times run backwards" in report.skipped
+    assert "1 path whose times run backwards" in report.skipped
     assert wildpoint.throughput(db)["mt_ms"].tolist() == [625]
     assert len(wildpoint.movements(db)) == 3
 
@@ -57,7 +57,7 @@ def test_fittsstudy_leaves_out_practice_and_unfinished_trials(load, ribbons):
     expected = by_hand(logs.OVERSHOOTS_PX[1:], logs.MT_MS[1:], -2 + 6)
     assert (row.participant, row.throughput_bits_per_s) == ("4", pytest.approx(expected))
     assert row.error_rate == pytest.approx(1 / 3)
-    assert report.skipped == "1 unfinished trials" and "subject 5" in report.remarks
+    assert report.skipped == "1 unfinished trial" and "subject 5" in report.remarks
 
 
 def test_fittsstudy_in_utf16_and_with_decimal_commas(load):
@@ -97,7 +97,7 @@ def test_mousetrap(load):
         ["3", "trial 3", 0, "move", 0],
         ["3", "trial 3", 10, "click", 7],
     ]
-    assert "1 trials with no samples" in report.skipped
+    assert "1 trial with no samples" in report.skipped
 
 
 def test_mousetrap_with_a_row_per_sample(load):
@@ -210,7 +210,7 @@ def test_any_table_by_naming_its_columns(cli, tmp_path):
     assert "line 3: unknown events begin here: 'key' (1), 'LB' (1)" in cli(*command).err
     command += ["--event", "key=skip", "--event", "lb=down"]
     assert "seconds or milliseconds" in cli(*command).err
-    assert "skipped 1 events" in cli(*command, "--time-unit", "s").err
+    assert "skipped 1 event " in cli(*command, "--time-unit", "s").err
     assert rows(tmp_path / "a.db", "t_ms", "event", "x", "y") == [
         [500, "move", 1, 2],
         [700, "down", 3, 4],

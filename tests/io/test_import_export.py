@@ -179,7 +179,7 @@ SECONDS = HEADER + "".join(f"{n * 0.016:.3f},move,{n},0\n" for n in range(50))
         ("a.csv", "t_ms,event,x\n0,move,1\n", "no column named y"),
         ("a.csv", "t_ms,event,x,y,X\n0,move,1,1,1\n", "two columns"),
         ("a.csv", f"{HEADER}0,move,1,1\n\n5,move,abc,1\n", "line 4: x is 'abc'"),
-        ("a.csv", f"{HEADER}0,move,,1\n", "1 rows with no position"),
+        ("a.csv", f"{HEADER}0,move,,1\n", "1 row with no position"),
         ("a.csv", f"{HEADER}0,move,inf,1\n", "line 2: x is 'inf'"),
         ("a.csv", f"{HEADER}9,move,1,1\n5,move,1,1\n", "line 3: t_ms runs backwards"),
         ("a.csv", f"{HEADER}0,poke,1,1\n", "--event poke=skip"),

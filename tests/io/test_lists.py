@@ -58,7 +58,7 @@ def test_time_outs_and_stale_rows_give_no_movement(load, column):
     text = csv([screen("track", path(n), response) for n, response in answers])
     report, db = load(text.replace("response_track", column))
     assert movements(db) == [[600, 500]] * 2 and report.n_clicks == 2
-    assert "2 rows that repeat" in report.skipped and "2 trials have no click" in report.remarks
+    assert "2 rows repeating" in report.skipped and "2 trials have no click" in report.remarks
 
 
 def test_a_subject_number_saved_as_a_float_is_the_same_person(load):
@@ -110,7 +110,7 @@ def test_one_cut_list_does_not_refuse_the_file(load):
     trials = [named(n) for n in range(12)]
     trials[4]["across"] = trials[4]["across"][:100]
     report, db = load(csv(trials), click_at_end=True, **NAMED)
-    assert movements(db) == [[600, 500]] * 11 and "1 trials whose lists are cut" in report.skipped
+    assert movements(db) == [[600, 500]] * 11 and "1 trial whose lists are cut" in report.skipped
 
 
 def psychopy(number, unit_px=(1, 1), button="leftButton", name="mouse"):

@@ -45,7 +45,7 @@ def test_a_row_with_no_position_is_skipped_and_is_not_the_click(load, last):
     )
     report, db = load(text, click_at_end=True)
     assert rows(db, "event", "x") == [["move", 1], ["click", 5]]
-    assert report.skipped == "1 rows with no position"
+    assert report.skipped == "1 row with no position"
 
 
 def test_rows_may_end_early_unless_a_cell_spans_lines(load):

@@ -174,3 +174,11 @@ def test_impossible_fits_are_explained(simulate, cli, tmp_path, monkeypatch, arg
     result = cli("fit", *arguments.split())
     assert (result.code, result.err.count("\n")) == (1, 1)
     assert message in result.err
+
+
+def test_a_missing_aic_is_explained(cli, tmp_path):
+    ids = np.append(0.2, np.repeat([2.0, 3, 4, 5], 30))
+    noise_ms = np.append(0, np.random.default_rng(0).normal(0, 30 * np.sqrt(ids[1:])))
+    trials = pd.DataFrame({"amplitude": 10 * ids, "width": 10, "mt_ms": 300 + 100 * ids + noise_ms})
+    trials.to_csv(tmp_path / "a.csv", index=False)
+    assert "No AIC for " in cli("fit", tmp_path / "a.csv").err

@@ -96,3 +96,14 @@ def test_an_improper_posterior_is_not_called_converged():
 def test_a_variance_that_collapses_is_not_called_converged(simulate):
     ids, times = arrays(simulate())
     assert fit_model(TimeModel("gaussian", 4), ids, np.where(ids == 5, 0.8, times)).ran_away
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_likelihood_without_a_peak_gives_no_aic(seed):
+    """The variance is nearly in proportion to ID, and the lowest ID has one trial, on the line."""
+    rng = np.random.default_rng(0)
+    ids = np.append(0.2, np.repeat([2.0, 3, 4, 5], 30))
+    times = 0.3 + 0.1 * ids + np.append(0, rng.normal(0, 0.03 * np.sqrt(ids[1:])))
+    spiked, plain = (fit_model(TimeModel("gaussian", n), ids, times, seed) for n in (3, 2))
+    assert spiked.converged and np.isfinite(spiked.waic)
+    assert np.isnan(spiked.aic) and np.isfinite(plain.aic)

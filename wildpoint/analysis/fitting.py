@@ -222,7 +222,7 @@ def predict(
     def answer(group: SavedGroup) -> pd.DataFrame:
         model = _best(group, wanted, tapered=end_width != width)
         at_id = index_of_difficulty(group.law, *geometry).item()
-        rows = predict_at(model, group.draws[model], at_id, group.id_range, quantiles, within_ms)
+        rows = predict_at(group, model, at_id, quantiles, within_ms)
         low, high = group.id_range
         rows["extrapolated"] = extrapolated = not low * (1 - 1e-9) <= at_id <= high * (1 + 1e-9)
         if extrapolated:

@@ -15,14 +15,13 @@ from typer import Argument, Option
 
 from wildpoint.cli.options import Db, Recorded
 from wildpoint.cli.output import say
-from wildpoint.cli.sections import FOR_RECORDERS, Section
+from wildpoint.cli.sections import for_recorders
 from wildpoint.errors import WildpointError
 
 if TYPE_CHECKING:
     from wildpoint.agent.files import Report
     from wildpoint.agent.health import Status
 
-agent_commands = Section(FOR_RECORDERS)
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _TIME_FORMATS = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
@@ -41,11 +40,11 @@ def _duration(text: str) -> timedelta:
     return timedelta(seconds=sum(float(n) * _UNITS_S[unit] for n, unit in re.findall(part, text)))
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _record(
     db: Db = None,
     participant: Recorded = None,
-    live: Annotated[bool, Option("--live", help="Print each movement as it ends.")] = False,
+    live: Annotated[bool, "Print each movement as it ends."] = False,
 ) -> None:
     """Record the pointer, never the keyboard, until Ctrl+C."""
     from wildpoint.agent import running
@@ -76,26 +75,20 @@ def _record(
     say(f"Stopped. {files.report().problem}".strip())
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _start(db: Db = None, participant: Recorded = None) -> None:
     """Record in the background until `stop`."""
-    from wildpoint.agent import control, health
+    from wildpoint.agent import control
     from wildpoint.agent.files import AgentFiles
 
     started = control.start(db, participant)
-    now = health.status(AgentFiles(db).db)
-    say(f"{'Started' if started else 'Already running'}: {_state_of(now)}, to {now.db}.")
-    if now.problem:
-        say(now.problem)
-    _say_others(now)
+    _say_state(AgentFiles(db).db, "Started" if started else "Already running")
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _stop(
     db: Db = None,
-    force: Annotated[
-        bool, Option("--force", help="Even if that loses events that cannot be saved.")
-    ] = False,
+    force: Annotated[bool, "Even if that loses events that cannot be saved."] = False,
 ) -> None:
     """End the agent; without --db, every one that you run."""
     from wildpoint.agent import control, roster
@@ -109,7 +102,7 @@ def _stop(
         say(f"Another agent still runs, for {files.db}.")
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _status(
     db: Db = None,
     as_json: Annotated[bool, Option("--json", help="Print it for a program.")] = False,
@@ -173,29 +166,23 @@ def _local(t_ms: float) -> str:
     return f"{datetime.fromtimestamp(t_ms / 1000):%Y-%m-%d %H:%M:%S}"
 
 
-def _say_state(db: Path | None) -> None:
+def _say_state(db: Path | None, lead: str = "Agent") -> None:
     from wildpoint.agent import health
 
     now = health.status(db)
-    say(f"Agent: {_state_of(now)}, to {now.db}. {now.problem}".strip())
-    _say_others(now)
-
-
-def _say_others(now: "Status") -> None:
+    say(f"{lead}: {_state_of(now)}, to {now.db}. {now.problem}".strip())
     for path, state in now.other_agents.items():
         say(f"Another agent: {state}, to {path}.")
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _pause(
     db: Db = None,
     duration: Annotated[
         timedelta | None,
         Option("--for", parser=_duration, metavar="TIME", help="Such as 30m, 1h or 2d."),
     ] = None,
-    someone_else: Annotated[
-        bool, Option("--someone-else", help="Note that another person has the pointer.")
-    ] = False,
+    someone_else: Annotated[bool, "Note that another person has the pointer."] = False,
 ) -> None:
     """Stop listening for a while, or until `resume`. A pause outlasts a restart."""
     from wildpoint.agent import control
@@ -204,7 +191,7 @@ def _pause(
     _say_state(db)
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _resume(db: Db = None) -> None:
     """End a pause."""
     from wildpoint.agent import control
@@ -213,7 +200,7 @@ def _resume(db: Db = None) -> None:
     _say_state(db)
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _device(
     name: Annotated[str, Argument(help='Such as trackball; "" removes the name.')],
     db: Db = None,
@@ -225,7 +212,7 @@ def _device(
     say(f"Events are now labelled {name}." if name else "The device's name is removed.")
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _browser_targets(switch: _Switch, db: Db = None) -> None:
     """Also get target sizes in web pages. This can slow a browser, so it is off at first."""
     from wildpoint.agent import control
@@ -234,7 +221,7 @@ def _browser_targets(switch: _Switch, db: Db = None) -> None:
     say(f"Browser targets are {switch}. Restart your browser for that to take effect.")
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _autostart(switch: _Switch, db: Db = None) -> None:
     """Start the agent whenever you log in, or no longer."""
     from wildpoint.agent.autostart import set_autostart
@@ -243,7 +230,7 @@ def _autostart(switch: _Switch, db: Db = None) -> None:
     say(f"Autostart is on: {place}" if switch is _Switch.on else "Autostart is off.")
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _forget(
     db: Db = None,
     last: Annotated[
@@ -259,10 +246,8 @@ def _forget(
         Option(formats=_TIME_FORMATS, metavar="WHEN", help="The same; a day means 00:00."),
     ] = None,
     everything: Annotated[bool, Option("--all", help="All that is stored.")] = False,
-    participant: Annotated[
-        str | None, Option(metavar="ID", help="Only this person's events.")
-    ] = None,
-    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+    participant: Annotated[str | None, "Only this person's events.", "ID"] = None,
+    yes: Annotated[bool, "Do not ask first."] = False,
 ) -> None:
     """Erase a period, or everything, for good: from the file, and from your study."""
     from wildpoint.agent import clock, control, membership
@@ -286,15 +271,11 @@ def _forget(
         raise typer.Exit(1)
 
 
-@agent_commands.command()
+@for_recorders.command()
 def _doctor(
     db: Db = None,
-    self_test: Annotated[
-        bool, Option("--self-test", help="Also measure timing, scaling and target boxes.")
-    ] = False,
-    real_input: Annotated[
-        bool, Option("--real-input", help="Test with half a minute of your own pointing.")
-    ] = False,
+    self_test: Annotated[bool, "Also measure timing, scaling and target boxes."] = False,
+    real_input: Annotated[bool, "Test with half a minute of your own pointing."] = False,
     out: Annotated[
         Path | None,
         Option(

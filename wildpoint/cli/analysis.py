@@ -10,17 +10,15 @@ from typer import Option
 
 from wildpoint.cli import options
 from wildpoint.cli.options import JUDGING, READING, STUDYING, Out, Since, Split
-from wildpoint.cli.output import output, say, say_plan
-from wildpoint.cli.sections import FOR_ANALYSTS, Section
+from wildpoint.cli.output import output, say
+from wildpoint.cli.sections import for_results
 from wildpoint.phrases import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-analysis_commands = Section(FOR_ANALYSTS)
 
-
-@analysis_commands.command(*JUDGING)
+@for_results.command(*JUDGING)
 def _movements(out: Out = None, **shared: Any) -> None:
     """One row per movement: its features, and whether it was deliberate."""
     from wildpoint.analysis.judging import Analysis
@@ -44,7 +42,7 @@ def _movements(out: Out = None, **shared: Any) -> None:
         say(f"{marked} marked `coarse`: too few samples to carry a 7 Hz signal.")
 
 
-@analysis_commands.command(*READING, options.OnCores)
+@for_results.command(*READING, options.OnCores)
 def _discards(out: Out = None, **shared: Any) -> None:
     """How many movements were not pointing, by reason."""
     from wildpoint.analysis.measures.movements import discards
@@ -52,14 +50,14 @@ def _discards(out: Out = None, **shared: Any) -> None:
     output(discards(**shared), out, "discards")
 
 
-@analysis_commands.command(options.DiarySpans, *STUDYING, options.OnCluster)
+@for_results.command(options.DiarySpans, *STUDYING, options.OnCluster)
 def _measure(
     out: Out = None,
-    by: Annotated[str, Option(help="all, session, hour, day, week, month or study_day.")] = "all",
+    by: Annotated[str, "all, session, hour, day, week, month or study_day."] = "all",
     split: Split = None,
     since: Since = None,
-    pool: Annotated[bool, Option("--pool", help="Means over participants.")] = False,
-    valid_days: Annotated[bool, Option("--valid-days", help="Only valid days.")] = False,
+    pool: Annotated[bool, "Means over participants."] = False,
+    valid_days: Annotated[bool, "Only valid days."] = False,
     **shared: Any,
 ) -> None:
     """Pointing performance per participant, device, context and period."""
@@ -86,10 +84,9 @@ def _measure(
     for key in keys[keys.index("period") + 1 :]:
         if n_unlabelled := table["n_movements"][table[key].isna()].sum():
             say(f"The study's tables give no {key} for {counted(n_unlabelled, 'movement')}.")
-    say_plan(table)
 
 
-@analysis_commands.command(options.WhoseData, options.WhichModel)
+@for_results.command(options.WhoseData, options.WhichModel)
 def _follow(
     as_child: Annotated[bool, Option("--as-child", hidden=True)] = False, **shared: Any
 ) -> None:
@@ -113,9 +110,9 @@ def _follow(
             )
 
 
-@analysis_commands.command(*STUDYING)
+@for_results.command(*STUDYING)
 def _report(
-    out: Annotated[Path, Option(help="The page to write.", metavar="FILE.html")],
+    out: Annotated[Path, "The page to write.", "FILE.html"],
     groups: Annotated[
         str | None,
         Option(help="The participants' column to compare.", show_default="such as group"),
@@ -140,12 +137,10 @@ def _report(
     say(f"Wrote {out}")
 
 
-@analysis_commands.command(*STUDYING)
+@for_results.command(*STUDYING)
 def _changes(
     out: Out = None,
-    trends: Annotated[
-        bool, Option("--trends", help="Every tested measure's slope per month instead.")
-    ] = False,
+    trends: Annotated[bool, "Every tested measure's slope per month instead."] = False,
     **shared: Any,
 ) -> None:
     """Shifts and drifts in speed, tremor, aim, pauses and clicks. Not a diagnosis."""
@@ -157,7 +152,6 @@ def _changes(
     if trends:
         slopes = [f"slope_per_month{end}" for end in ("", "_low", "_high")]
         output(table, out, "trends", ["participant", "device", "measure", "level", *slopes])
-        say_plan(table)
         return
     if out or len(table):
         output(table, out, "changes", ["participant", "device", "noticed", "notice"])
@@ -169,4 +163,3 @@ def _changes(
         say(f"Not checked: {too_short:,} with fewer than {MIN_DAYS} measured days.")
     if len(table):
         say(NOT_A_DIAGNOSIS)
-    say_plan(table)

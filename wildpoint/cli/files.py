@@ -11,9 +11,9 @@ import typer
 from typer import Argument, Option
 
 from wildpoint.cli.models import ERRORS_SHOWN
-from wildpoint.cli.options import READING, Db, Out, Since, Split, checked_table_name, pairs
+from wildpoint.cli.options import READING, Db, Out, Since, Split, pairs, table_file
 from wildpoint.cli.output import output, say
-from wildpoint.cli.sections import Section
+from wildpoint.cli.sections import for_files
 from wildpoint.errors import WildpointError
 from wildpoint.phrases import counted, first_few
 
@@ -22,16 +22,13 @@ if TYPE_CHECKING:
 
     from wildpoint.io.importing import Imported
 
-file_commands = Section("For analysts: files")
 
 _PEOPLE_NAMED = 20
 
 
-@file_commands.command()
+@for_files.command()
 def _demo(
-    out: Annotated[Path, Option(help="Where to put the files.", metavar="DIR")] = Path(
-        "wildpoint-demo"
-    ),
+    out: Annotated[Path, "Where to put the files.", "DIR"] = Path("wildpoint-demo"),
 ) -> None:
     """Simulate a small study, then train, evaluate, measure and report. Needs no screen."""
     from wildpoint.demo import REPORT, run_demo
@@ -55,68 +52,36 @@ def _demo(
     say(f"Open the report in a browser: {out / REPORT}")
 
 
-@file_commands.command()
+@for_files.command()
 def _import(
     paths: Annotated[list[Path] | None, Argument(help="Logs, or folders of them.")] = None,
     db: Db = None,
-    participants: Annotated[
-        Path | None, Option(help="A table of participant, group, age...", metavar="FILE")
-    ] = None,
-    annotations: Annotated[
-        Path | None,
-        Option(help="A table of participant, time, label, value.", metavar="FILE"),
-    ] = None,
-    visits: Annotated[
-        Path | None,
-        Option(help="A table of participant, date, and a column per score.", metavar="FILE"),
-    ] = None,
-    replace: Annotated[
-        bool, Option("--replace", help="Those tables replace the stored ones.")
-    ] = False,
+    participants: Annotated[Path | None, "A table of participant, group, age..."] = None,
+    annotations: Annotated[Path | None, "A table of participant, time, label, value."] = None,
+    visits: Annotated[Path | None, "A table of participant, date, and a column per score."] = None,
+    replace: Annotated[bool, "Those tables replace the stored ones."] = False,
     column: Annotated[
-        list[str] | None,
-        Option(help="Such as t_ms=Time, or x=2 by position; repeatable.", metavar="OURS=THEIRS"),
+        list[str] | None, "Such as t_ms=Time, or x=2 by position; repeatable.", "OURS=THEIRS"
     ] = None,
     event: Annotated[
-        list[str] | None,
-        Option(help="Such as LB_DOWN=down or key=skip; repeatable.", metavar="THEIRS=OURS"),
+        list[str] | None, "Such as LB_DOWN=down or key=skip; repeatable.", "THEIRS=OURS"
     ] = None,
-    click_at_end: Annotated[
-        bool, Option("--click-at-end", help="Each session or list ends in a click.")
-    ] = False,
-    time_unit: Annotated[
-        str | None, Option(help="Of the time column.", metavar="s|ms|us|ns")
-    ] = None,
-    timezone: Annotated[
-        str | None, Option(help="For times with no UTC offset.", metavar="Europe/Berlin")
-    ] = None,
+    click_at_end: Annotated[bool, "Each session or list ends in a click."] = False,
+    time_unit: Annotated[str | None, "Of the time column.", "s|ms|us|ns"] = None,
+    timezone: Annotated[str | None, "For times with no UTC offset.", "Europe/Berlin"] = None,
     encoding: Annotated[
         str, Option(help="Such as utf-16 or cp1252.", show_default="UTF-8")
     ] = "utf-8-sig",
-    participant: Annotated[str, Option(help="Whose logs these all are.", metavar="ID")] = "",
+    participant: Annotated[str, "Whose logs these all are.", "ID"] = "",
     participant_folder: Annotated[
-        int | None,
-        Option(
-            help="Which folder names the person: 1 is a log's own, 0 its file name.",
-            metavar="LEVEL",
-        ),
+        int | None, "Which folder names the person: 1 is a log's own, 0 its file name.", "LEVEL"
     ] = None,
-    device: Annotated[str, Option(help="Where a log names none.", metavar="NAME")] = "",
-    context: Annotated[
-        str, Option(help="Where a log names none.", metavar="natural|task")
-    ] = "natural",
-    scale: Annotated[
-        str | None, Option(help="The display's, where a log states none.", metavar="1.5|150%")
-    ] = None,
-    screen_height: Annotated[
-        float | None, Option(help="For PsychoPy's height units.", metavar="PIXELS")
-    ] = None,
-    unit_px: Annotated[
-        str | None, Option(help="Pixels in one unit of x and y.", metavar="35|960x540")
-    ] = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Show how the files would be read; store nothing.")
-    ] = False,
+    device: Annotated[str, "Where a log names none.", "NAME"] = "",
+    context: Annotated[str, "Where a log names none.", "natural|task"] = "natural",
+    scale: Annotated[str | None, "The display's, where a log states none.", "1.5|150%"] = None,
+    screen_height: Annotated[float | None, "For PsychoPy's height units.", "PIXELS"] = None,
+    unit_px: Annotated[str | None, "Pixels in one unit of x and y.", "35|960x540"] = None,
+    dry_run: Annotated[bool, "Show how the files would be read; store nothing."] = False,
 ) -> None:
     """Store event tables, other tools' logs and a study's own tables.
 
@@ -144,15 +109,9 @@ def _import(
         screen_height,
         None if unit_px is None else parse_unit_px(unit_px),
     )
+    tables = participants, annotations, visits
     imported, problems = import_files(
-        paths or [],
-        db,
-        options,
-        participants,
-        annotations,
-        visits,
-        replace=replace,
-        dry_run=dry_run,
+        paths or [], db, options, *tables, replace=replace, dry_run=dry_run
     )
     if any(row.format for row in imported):
         _report(imported, dry_run)
@@ -198,33 +157,17 @@ def _report_people(logs: "list[Imported]", dry_run: bool) -> None:
         say(f"{counted(len(people), f'{kind}participant')}, from {named_by}: {names}.")
 
 
-@file_commands.command(*READING)
+@for_files.command(*READING)
 def _export(
-    out: Annotated[
-        Path,
-        Option(
-            help="A .csv, .csv.gz, .parquet or .db file.",
-            callback=checked_table_name,
-            metavar="FILE",
-        ),
-    ],
-    share: Annotated[
-        bool, Option("--share", help="Movements instead, with no coordinates or dates.")
-    ] = False,
+    out: Annotated[Path, table_file("A .csv, .csv.gz, .parquet or .db file.")],
+    share: Annotated[bool, "Movements instead, with no coordinates or dates."] = False,
     split: Split = None,
     since: Since = None,
     keep_labels: Annotated[
-        list[str] | None,
-        Option(help="Its labels hold no names or dates: share them.", metavar="COLUMN"),
+        list[str] | None, "Its labels hold no names or dates: share them.", "COLUMN"
     ] = None,
     key: Annotated[
-        Path | None,
-        Option(
-            help="Where the labels behind the numbers go.",
-            show_default="beside the database",
-            callback=checked_table_name,
-            metavar="FILE",
-        ),
+        Path | None, table_file("Where the labels behind the numbers go.", "beside the database")
     ] = None,
     **shared: Any,
 ) -> None:
@@ -293,7 +236,7 @@ def _share(groups: "Iterable[pd.DataFrame]", out: Path) -> None:
         say(f"Labels in {', '.join(kept)} are kept as they are. Read them before sharing.")
 
 
-@file_commands.command()
+@for_files.command()
 def _dictionary(
     table: Annotated[str | None, Argument(help="Such as measures.", show_default="all")] = None,
     out: Out = None,

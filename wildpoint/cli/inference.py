@@ -8,24 +8,21 @@ from typer import Option
 
 from wildpoint.cli import options
 from wildpoint.cli.options import STUDYING, Out, Since, pairs
-from wildpoint.cli.output import output, say, say_plan
-from wildpoint.cli.sections import FOR_ANALYSTS, Section
+from wildpoint.cli.output import output, say
+from wildpoint.cli.sections import for_results
 from wildpoint.phrases import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
 
-inference_commands = Section(FOR_ANALYSTS)
 
 _PEOPLE_NAMED = 10
 
 
-@inference_commands.command(*STUDYING)
+@for_results.command(*STUDYING)
 def _adherence(
     out: Out = None,
-    per_person: Annotated[
-        bool, Option("--per-person", help="A row for each person, not for each day.")
-    ] = False,
+    per_person: Annotated[bool, "A row for each person, not for each day."] = False,
     **shared: Any,
 ) -> None:
     """How much each person recorded on each day, and whether the day is valid."""
@@ -36,7 +33,7 @@ def _adherence(
     _say_basis(table)
 
 
-@inference_commands.command(*STUDYING)
+@for_results.command(*STUDYING)
 def _reliability(
     out: Out = None,
     measure: Annotated[
@@ -47,9 +44,7 @@ def _reliability(
         list[int] | None,
         Option(help="Days to average; repeatable.", show_default="1 2 3 5 7 14", min=1),
     ] = None,
-    change: Annotated[
-        str | None, Option(help="A change worth finding, to plan for.", metavar="10%")
-    ] = None,
+    change: Annotated[str | None, "A change worth finding, to plan for.", "10%"] = None,
     **shared: Any,
 ) -> None:
     """How well each measure repeats between days, and how large a study must be."""
@@ -68,18 +63,13 @@ def _reliability(
 
 
 class _Question:
-    groups: Annotated[
-        str | None, Option(help="A participants' column, such as group.", metavar="COLUMN")
-    ] = None
+    groups: Annotated[str | None, "A participants' column, such as group.", "COLUMN"] = None
     paired: Annotated[
-        str | None,
-        Option(help="Conditions of one person, such as medication or visit.", metavar="LABEL"),
+        str | None, "Conditions of one person, such as medication or visit.", "LABEL"
     ] = None
     since: Since = None
-    score: Annotated[
-        str | None, Option(help="A number from the visits or participants.", metavar="NAME")
-    ] = None
-    slope: Annotated[bool, Option("--slope", help="The change per month.")] = False
+    score: Annotated[str | None, "A number from the visits or participants.", "NAME"] = None
+    slope: Annotated[bool, "The change per month."] = False
     measure: Annotated[
         list[str] | None,
         Option(
@@ -89,15 +79,12 @@ class _Question:
         ),
     ] = None
     adjust: Annotated[
-        list[str] | None,
-        Option(help="A participants' column, such as age; repeatable.", metavar="COLUMN"),
+        list[str] | None, "A participants' column, such as age; repeatable.", "COLUMN"
     ] = None
-    reference: Annotated[
-        str | None, Option(help="What the others are compared with.", metavar="VALUE")
-    ] = None
+    reference: Annotated[str | None, "What the others are compared with.", "VALUE"] = None
 
 
-@inference_commands.command(_Question, options.DiarySpans, *STUDYING)
+@for_results.command(_Question, options.DiarySpans, *STUDYING)
 def _compare(out: Out = None, **shared: Any) -> None:
     """Effects of groups, conditions, scores and time, with the person as the unit."""
     from wildpoint.analysis.inference.calls import compare
@@ -111,12 +98,10 @@ def _compare(out: Out = None, **shared: Any) -> None:
     _say_basis(table)
 
 
-@inference_commands.command(options.WhichDates, options.WhichModel, options.WhichDaysAreValid)
+@for_results.command(options.WhichDates, options.WhichModel, options.WhichDaysAreValid)
 def _plan(
-    out: Annotated[Path, Option(help="The plan to write (JSON).", metavar="FILE")],
-    exclude: Annotated[
-        list[str] | None, Option(help="Such as P07=withdrew; repeatable.", metavar="ID=WHY")
-    ] = None,
+    out: Annotated[Path, "The plan to write (JSON)."],
+    exclude: Annotated[list[str] | None, "Such as P07=withdrew; repeatable.", "ID=WHY"] = None,
     **shared: Any,
 ) -> None:
     """Freeze the model, versions, dates, valid-day rule and exclusions, to preregister them."""
@@ -133,4 +118,3 @@ def _say_basis(table: "pd.DataFrame") -> None:
         by_cause[why].append(who)
     for why, people in by_cause.items():
         say(f"Not usable ({why}): {first_few(people, _PEOPLE_NAMED)}.")
-    say_plan(table)

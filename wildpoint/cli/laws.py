@@ -5,56 +5,41 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from wildpoint.cli.options import JUDGING, Out, checked_table_name, pairs
+from wildpoint.cli.options import JUDGING, Out, pairs, table_file
 from wildpoint.cli.output import output, say
-from wildpoint.cli.sections import FOR_MODELLERS, Section
+from wildpoint.cli.sections import for_models
 from wildpoint.errors import WildpointError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-law_commands = Section(FOR_MODELLERS)
 
-_Label = Annotated[str | None, Option(help="Only the groups with this label.", metavar="NAME")]
+_Label = Annotated[str | None, "Only the groups with this label.", "NAME"]
 _FORMATS = {"r2": ".3f", "rmse": ".3g", "rmse_sd": ".3g", "aic": ".1f", "waic": ".1f"}
 
 
 class _Fitting:
-    law: Annotated[str, Option(metavar="steering|fitts", help="Sets the ID.")] = "steering"
-    time_unit: Annotated[str, Option(help="Of the table.", metavar="s|ms|us|ns")] = "ms"
-    keep_outliers: Annotated[
-        bool, Option("--keep-outliers", help="Keep trials beyond 5 SD of their condition.")
-    ] = False
-    per_participant: Annotated[
-        bool, Option("--per-participant", help="Fit each participant, not all pooled.")
-    ] = False
-    seed: Annotated[int, Option(help="The same seed gives the same draws.")] = 0
-    save: Annotated[
-        Path | None, Option(help="Keep the draws for `predict`.", metavar="FILE.json")
-    ] = None
+    law: Annotated[str, "Sets the ID.", "steering|fitts"] = "steering"
+    time_unit: Annotated[str, "Of the table.", "s|ms|us|ns"] = "ms"
+    keep_outliers: Annotated[bool, "Keep trials beyond 5 SD of their condition."] = False
+    per_participant: Annotated[bool, "Fit each participant, not all pooled."] = False
+    seed: Annotated[int, "The same seed gives the same draws."] = 0
+    save: Annotated[Path | None, "Keep the draws for `predict`.", "FILE.json"] = None
 
 
-@law_commands.command(_Fitting, *JUDGING)
+@for_models.command(_Fitting, *JUDGING)
 def _fit(
     trials: Annotated[
         Path | None,
         Argument(help="A table with amplitude, width and mt_ms.", show_default="the database"),
     ] = None,
     column: Annotated[
-        list[str] | None,
-        Option(help="Such as mt_ms=Time, or width=2 by position.", metavar="OURS=THEIRS"),
+        list[str] | None, "Such as mt_ms=Time, or width=2 by position.", "OURS=THEIRS"
     ] = None,
-    plots: Annotated[
-        Path | None, Option(help="Draw the checks into this folder.", metavar="DIR")
-    ] = None,
+    plots: Annotated[Path | None, "Draw the checks into this folder.", "DIR"] = None,
     out: Out = None,
     variances_out: Annotated[
-        Path | None,
-        Option(
-            help="Write the variance models' table here.",
-            callback=checked_table_name,
-            metavar="FILE",
-        ),
+        Path | None, table_file("Write the variance models' table here.")
     ] = None,
     **shared: Any,
 ) -> None:
@@ -106,21 +91,18 @@ class _Choice:
     tunnel: _Label = None
 
 
-@law_commands.command(_Choice)
+@for_models.command(_Choice)
 def _predict(
     saved: Annotated[Path, Argument(help="Written by `fit --save`.", metavar="FILE.json")],
-    amplitude: Annotated[float, Option(help="The path's length, or the target's distance.")],
-    width: Annotated[float, Option(help="In the same unit as the amplitude.")],
-    end_width: Annotated[
-        float | None, Option(help="At the end of a narrowing or widening tunnel.")
-    ] = None,
+    amplitude: Annotated[float, "The path's length, or the target's distance."],
+    width: Annotated[float, "In the same unit as the amplitude."],
+    end_width: Annotated[float | None, "At the end of a narrowing or widening tunnel."] = None,
     quantile: Annotated[
         list[float] | None,
         Option(help="Between 0 and 1; may be repeated.", show_default="0.05, 0.5, 0.95"),
     ] = None,
     within_ms: Annotated[
-        list[float] | None,
-        Option(help="Give the chance of finishing within this time; may be repeated."),
+        list[float] | None, "Give the chance of finishing within this time; may be repeated."
     ] = None,
     out: Out = None,
     **shared: Any,

@@ -11,36 +11,15 @@ from typing import Annotated, Any
 import typer
 
 from wildpoint import __version__, progress
-from wildpoint.cli import (
-    agent,
-    analysis,
-    files,
-    inference,
-    laws,
-    members,
-    models,
-    study,
-    web,
-    windows,
-)
+from wildpoint.cli import agent, analysis, files, inference, laws, members, models, study, windows  # noqa: F401
 from wildpoint.cli.output import progress_bar, say
+from wildpoint.cli.sections import SECTIONS
 from wildpoint.errors import DamageWarning, FitWarning, WildpointError
 
 _MOST_DAMAGE_SAID = 20
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for _section in (
-    windows.window_commands,
-    agent.agent_commands,
-    members.member_commands,
-    study.study_commands,
-    web.web_commands,
-    files.file_commands,
-    analysis.analysis_commands,
-    inference.inference_commands,
-    models.model_commands,
-    laws.law_commands,
-):
+for _section in SECTIONS:  # which the modules of commands filled as they were imported
     app.add_typer(_section.typer)
 
 

@@ -9,31 +9,22 @@ from typer import Argument, Option
 
 from wildpoint.cli.options import Db
 from wildpoint.cli.output import say
-from wildpoint.cli.sections import Section
+from wildpoint.cli.sections import for_participants
 from wildpoint.cli.study import print_terms
 from wildpoint.phrases import counted
 
-member_commands = Section("For participants in a study")
-
-_Folder = Annotated[
-    Path | None,
-    Option(help="Where the study's shared folder is on this computer.", metavar="PATH"),
-]
+_Folder = Annotated[Path | None, "Where the study's shared folder is on this computer.", "PATH"]
 
 
-@member_commands.command()
+@for_participants.command()
 def _join(
     invitation: Annotated[
         list[str], Argument(help="The long word that you were sent, or a file with it.")
     ],
     db: Db = None,
-    yes: Annotated[bool, Option("--yes", help="Agree without being asked.")] = False,
-    include_past: Annotated[
-        bool, Option("--include-past", help="Also send what is already recorded.")
-    ] = False,
-    participant: Annotated[
-        str | None, Option(metavar="ID", help="Who joins, if the file holds several people.")
-    ] = None,
+    yes: Annotated[bool, "Agree without being asked."] = False,
+    include_past: Annotated[bool, "Also send what is already recorded."] = False,
+    participant: Annotated[str | None, "Who joins, if the file holds several people.", "ID"] = None,
     folder: _Folder = None,
 ) -> None:
     """Read a study's consent text, and join it if you agree."""
@@ -66,17 +57,13 @@ def _join(
         say("Nothing is recording yet. Run `wildpoint start`, and `wildpoint autostart on`.")
 
 
-@member_commands.command()
+@for_participants.command()
 def _upload(
     db: Db = None,
     folder: _Folder = None,
-    save: Annotated[
-        Path | None,
-        Option(help="Write one .parcels file, for e-mail or a stick.", metavar="FILE"),
-    ] = None,
+    save: Annotated[Path | None, "Write one .parcels file, for e-mail or a stick."] = None,
     again: Annotated[
-        int | None,
-        Option(min=1, help="Send again from this parcel on; 1 for all.", metavar="N"),
+        int | None, Option(min=1, help="Send again from this parcel on; 1 for all.", metavar="N")
     ] = None,
 ) -> None:
     """Send the study what it lacks, now. A running agent does so by itself."""
@@ -103,13 +90,11 @@ def _upload(
         )
 
 
-@member_commands.command()
+@for_participants.command()
 def _leave(
     db: Db = None,
-    delete: Annotated[
-        bool, Option("--delete", help="Have the study delete all of your data.")
-    ] = False,
-    yes: Annotated[bool, Option("--yes", help="Do not ask before deleting.")] = False,
+    delete: Annotated[bool, "Have the study delete all of your data."] = False,
+    yes: Annotated[bool, "Do not ask before deleting."] = False,
 ) -> None:
     """Stop uploading to the study. The recording on this computer stays."""
     from wildpoint.agent import health, membership

@@ -7,32 +7,27 @@ from typer import Option
 
 from wildpoint.cli.options import APPROACH_NAMES, JUDGING, READING, OnCluster, OnCores, Out
 from wildpoint.cli.output import output, say
-from wildpoint.cli.sections import FOR_MODELLERS, Section
+from wildpoint.cli.sections import for_models
 from wildpoint.phrases import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-model_commands = Section(FOR_MODELLERS)
 
 ERRORS_SHOWN = ["standard_mt_error", "mt_per_id_error", "fitts_prediction_error", "recall"]
 
 
 class _Training:
-    select_features: Annotated[
-        bool, Option("--select-features", help="Choose the inputs by the paper's search.")
-    ] = False
-    restarts: Annotated[int, Option(help="Random starts of the feature search.")] = 3
-    c_estimator: Annotated[str, Option(help="Elkan and Noto's e1, e2 or e3.")] = "e1"
-    seed: Annotated[int, Option(help="For the random starts and subsamples.")] = 0
+    select_features: Annotated[bool, "Choose the inputs by the paper's search."] = False
+    restarts: Annotated[int, "Random starts of the feature search."] = 3
+    c_estimator: Annotated[str, "Elkan and Noto's e1, e2 or e3."] = "e1"
+    seed: Annotated[int, "For the random starts and subsamples."] = 0
 
 
-@model_commands.command(*READING)
+@for_models.command(*READING)
 def _throughput(
     out: Out = None,
-    compare: Annotated[
-        str | None, Option(help="Paired differences instead.", metavar="device|condition")
-    ] = None,
+    compare: Annotated[str | None, "Paired differences instead.", "device|condition"] = None,
     **shared: Any,
 ) -> None:
     """ISO 9241-9's effective measures and throughput, one row per pointing sequence."""
@@ -42,10 +37,10 @@ def _throughput(
     _output_scores(throughput(compare=compare, **shared), out, name)
 
 
-@model_commands.command(*READING)
+@for_models.command(*READING)
 def _trials(
     out: Out = None,
-    task: Annotated[str, Option(metavar="steering|pointing", help="Whose trials.")] = "steering",
+    task: Annotated[str, "Whose trials.", "steering|pointing"] = "steering",
     everything: Annotated[
         bool, Option("--all", help="Also practice, skips and other unscored trials.")
     ] = False,
@@ -67,10 +62,10 @@ def _output_scores(table: "pd.DataFrame", out: Path | None, name: str) -> None:
         say(f"Left out: {'; '.join(counts)}.")
 
 
-@model_commands.command(*JUDGING)
+@for_models.command(*JUDGING)
 def _screen(
     out: Out = None,
-    threshold: Annotated[float, Option(help="Flag a share surely above this.")] = 0.25,
+    threshold: Annotated[float, "Flag a share surely above this."] = 0.25,
     **shared: Any,
 ) -> None:
     """How distracted each participant of a formal task seems."""
@@ -79,10 +74,10 @@ def _screen(
     output(screen(threshold=threshold, **shared), out, "screen")
 
 
-@model_commands.command(_Training, *READING, OnCores)
+@for_models.command(_Training, *READING, OnCores)
 def _train(
-    out: Annotated[Path, Option(help="The model file to write (JSON).", metavar="FILE")],
-    approach: Annotated[str, Option(help=f"{APPROACH_NAMES}.")] = "relative",
+    out: Annotated[Path, "The model file to write (JSON)."],
+    approach: Annotated[str, f"{APPROACH_NAMES}."] = "relative",
     **shared: Any,
 ) -> None:
     """Learn to tell deliberate movements from a study's task and natural movements."""
@@ -93,13 +88,13 @@ def _train(
     say(f"Wrote {out}")
 
 
-@model_commands.command(_Training, *READING, OnCores, OnCluster)
+@for_models.command(_Training, *READING, OnCores, OnCluster)
 def _evaluate(
     out: Out = None,
     approach: Annotated[
         list[str] | None, Option(help=f"{APPROACH_NAMES}; repeatable.", show_default="all")
     ] = None,
-    per_person: Annotated[bool, Option("--per-person", help="A row for each.")] = False,
+    per_person: Annotated[bool, "A row for each."] = False,
     **shared: Any,
 ) -> None:
     """Compare filtered natural movements with the formal task, leaving one participant out."""

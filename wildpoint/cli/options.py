@@ -5,20 +5,25 @@ library's keywords, so the command passes them on as they are.
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from wildpoint.errors import WildpointError
 
 
-def checked_table_name(path: Path | None) -> Path | None:
+def _checked_name(path: Path | None) -> Path | None:
     """Refuse a bad name for a table's file before the work begins."""
     if path is not None:
         from wildpoint.io.writing import check_table_name
 
         check_table_name(path)
     return path
+
+
+def table_file(text: str, show_default: str | bool = True) -> Any:
+    """Return an option that names a table's file, with `text` as its help."""
+    return Option(help=text, show_default=show_default, callback=_checked_name, metavar="FILE")
 
 
 def pairs(given: list[str] | None, option: str, example: str) -> dict[str, str]:
@@ -44,12 +49,7 @@ Db = Annotated[
     Path | None, Option(help="The SQLite file.", show_default="in your data folder", metavar="FILE")
 ]
 Out = Annotated[
-    Path | None,
-    Option(
-        help="Write the whole table to this .csv, .csv.gz, .parquet or .db file.",
-        callback=checked_table_name,
-        metavar="FILE",
-    ),
+    Path | None, table_file("Write the whole table to this .csv, .csv.gz, .parquet or .db file.")
 ]
 Recorded = Annotated[
     str | None,
@@ -57,21 +57,15 @@ Recorded = Annotated[
 ]
 Split = Annotated[
     list[str] | None,
-    Option(
-        help="A column of the participants or visits, or an annotation's label; repeatable.",
-        metavar="NAME",
-    ),
+    "A column of the participants or visits, or an annotation's label; repeatable.",
+    "NAME",
 ]
-Since = Annotated[
-    str | None, Option(help="By time since this annotation, such as dose.", metavar="LABEL")
-]
+Since = Annotated[str | None, "By time since this annotation, such as dose.", "LABEL"]
 
 
 class WhoseData:
     db: Db = None
-    participant: Annotated[
-        list[str] | None, Option(help="Only this participant; repeatable.", metavar="ID")
-    ] = None
+    participant: Annotated[list[str] | None, "Only this participant; repeatable.", "ID"] = None
 
 
 class WhichDates:
@@ -81,7 +75,7 @@ class WhichDates:
     end: Annotated[
         str | None, Option("--to", help="The last local date.", metavar="YYYY-MM-DD")
     ] = None
-    timezone: Annotated[str, Option(help="For logs that hold no UTC offset.")] = "UTC"
+    timezone: Annotated[str, "For logs that hold no UTC offset."] = "UTC"
 
 
 class WhichModel:
@@ -103,21 +97,21 @@ class WhichDaysAreValid:
 
 
 class WhichPlan:
-    plan: Annotated[Path | None, Option(help="A file from `plan`.", metavar="FILE")] = None
+    plan: Annotated[Path | None, "A file from `plan`."] = None
 
 
 class DiarySpans:
-    bin_hours: Annotated[float, Option(help="The steps of --since.")] = 1.0
+    bin_hours: Annotated[float, "The steps of --since."] = 1.0
     max_hours: Annotated[
         float | None,
         Option(help="How long a diary entry holds.", show_default="until the next was due"),
     ] = None
-    window_days: Annotated[int, Option(help="Days on either side of a visit.")] = 7
+    window_days: Annotated[int, "Days on either side of a visit."] = 7
 
 
 class TaskConditions:
-    config: Annotated[Path | None, Option(help="Your own conditions.", metavar="FILE.toml")] = None
-    short: Annotated[bool, Option("--short", help="About two minutes a task.")] = False
+    config: Annotated[Path | None, "Your own conditions.", "FILE.toml"] = None
+    short: Annotated[bool, "About two minutes a task."] = False
 
 
 # `Section.command` applies these two itself, and does not pass them on.
@@ -126,9 +120,7 @@ class OnCores:
 
 
 class OnCluster:
-    cluster: Annotated[
-        str | None, Option(help="Run on this Dask scheduler.", metavar="ADDRESS")
-    ] = None
+    cluster: Annotated[str | None, "Run on this Dask scheduler.", "ADDRESS"] = None
 
 
 READING = (WhoseData, WhichDates)

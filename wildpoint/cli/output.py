@@ -18,11 +18,6 @@ def say(message: str) -> None:
     print(_printable(message), file=sys.stderr, flush=True)
 
 
-def say_plan(table: "pd.DataFrame") -> None:
-    if "plan" in table and len(table):
-        say(f"Made with the plan {table['plan'].iloc[0]}.")
-
-
 def output(
     result: "pd.DataFrame | Iterable[pd.DataFrame]",
     out: Path | None = None,
@@ -51,17 +46,12 @@ def output(
 
         write_table(map(noted, parts), out, name)
         say(f"Wrote {counted(n_rows, 'row')} to {out}")
-        return
-    for part in parts:
-        noted(part)
-    head = pd.concat(heads)
-    shown = head[list(columns or head.columns)]
-    _print_table(shown)
-    if shown.shape != (n_rows, head.shape[1]):
-        say(
-            f"{len(shown):,} of {counted(n_rows, 'row')} and {shown.shape[1]} of {head.shape[1]} "
-            "columns shown. --out FILE.csv writes them all."
-        )
+    else:
+        for part in parts:
+            noted(part)
+        _print_head(pd.concat(heads), n_rows, columns)
+    if n_rows and "plan" in heads[0]:
+        say(f"Made with the plan {pd.concat(heads)['plan'].iloc[0]}.")
 
 
 def progress_bar(items: Iterable[Any], description: str, total: int) -> Iterable[Any]:
@@ -74,7 +64,7 @@ def progress_bar(items: Iterable[Any], description: str, total: int) -> Iterable
     return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
-def _print_table(table: "pd.DataFrame") -> None:
+def _print_head(head: "pd.DataFrame", n_rows: int, columns: Sequence[str] | None) -> None:
     import pandas as pd
     from rich import box
     from rich.console import Console
@@ -88,6 +78,7 @@ def _print_table(table: "pd.DataFrame") -> None:
             return Text(f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}")
         return Text(_printable(str(value)))
 
+    table = head[list(columns or head.columns)]
     view = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name in table:
         numeric = pd.api.types.is_numeric_dtype(table[name])
@@ -95,6 +86,11 @@ def _print_table(table: "pd.DataFrame") -> None:
     for row in table.itertuples(index=False):
         view.add_row(*map(cell, row))
     Console(width=10_000).print(view)  # a narrow terminal may wrap lines, but never cuts a number
+    if table.shape != (n_rows, head.shape[1]):
+        say(
+            f"{len(table):,} of {counted(n_rows, 'row')} and {table.shape[1]} of {head.shape[1]} "
+            "columns shown. --out FILE.csv writes them all."
+        )
 
 
 def _printable(text: str) -> str:

@@ -1,4 +1,8 @@
-"""The sections of --help, and how a function becomes a command in one."""
+"""The sections of --help, and how a function becomes a command in one.
+
+Options are declared as in Typer, with a short form for the usual case: `Annotated[int, "Help."]`,
+or `Annotated[int, "Help.", "METAVAR"]`. Such a `bool` is a switch, and such a `Path` is a FILE.
+"""
 
 import inspect
 import signal
@@ -6,14 +10,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
-from typing import Any
+from inspect import Parameter
+from pathlib import Path
+from typing import Annotated, Any, get_args
 
 import typer
-
-FOR_RECORDERS = "For anyone who records"
-FOR_RESEARCHERS = "For those who run a study"
-FOR_ANALYSTS = "For analysts: from events to results"
-FOR_MODELLERS = "For analysts: formal tasks and models"
 
 _Command = Callable[..., None]
 
@@ -41,9 +42,8 @@ class Section:
             own = inspect.signature(function).parameters.values()
             options = [one for one in own if one.kind is not one.VAR_KEYWORD]
             options += [one for group in groups for one in _parameters(group)]
-            run.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
-            name = function.__name__.removeprefix("_").replace("_", "-")
-            self.typer.command(name, rich_help_panel=self.title)(run)
+            run.__signature__ = inspect.Signature([*map(_spelt_out, options)])  # type: ignore[attr-defined]
+            self.typer.command(_dashed(function.__name__), rich_help_panel=self.title)(run)
 
         return add
 
@@ -56,14 +56,34 @@ class Section:
         return inner
 
 
-def _parameters(group: type) -> Iterator[inspect.Parameter]:
-    for name, annotation in inspect.get_annotations(group).items():
-        yield inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=getattr(group, name),
-            annotation=annotation,
-        )
+for_recorders = Section("For anyone who records")
+for_participants = Section("For participants in a study")
+for_researchers = Section("For those who run a study")
+for_files = Section("For analysts: files")
+for_results = Section("For analysts: from events to results")
+for_models = Section("For analysts: formal tasks and models")
+SECTIONS = (for_recorders, for_participants, for_researchers, for_files, for_results, for_models)
+
+
+def _dashed(name: str) -> str:
+    return name.removeprefix("_").replace("_", "-")
+
+
+def _parameters(group: type) -> Iterator[Parameter]:
+    for name, declared in inspect.get_annotations(group).items():
+        default = getattr(group, name)
+        yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=declared)
+
+
+def _spelt_out(option: Parameter) -> Parameter:
+    """Turn the short form of an option into Typer's."""
+    match get_args(option.annotation):
+        case [kind, str(text), *named]:
+            flags = [f"--{_dashed(option.name)}"] if kind is bool else []
+            metavar = named[0] if named else "FILE" if kind in (Path, Path | None) else None
+            declared = typer.Option(*flags, help=text, metavar=metavar)
+            return option.replace(annotation=Annotated[kind, declared])
+    return option
 
 
 @contextmanager

@@ -1,29 +1,28 @@
-"""Commands that run a study."""
+"""Commands that run a study, and that write its task site and browser extension."""
 
 import re
 import shutil
 import textwrap
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from wildpoint.cli.options import Db, Out
+from wildpoint.cli.options import Db, Out, TaskConditions
 from wildpoint.cli.output import output, say
-from wildpoint.cli.sections import FOR_RESEARCHERS, Section
+from wildpoint.cli.sections import for_researchers
 from wildpoint.errors import WildpointError
 from wildpoint.phrases import counted
 
 if TYPE_CHECKING:
     from wildpoint.study.terms import Terms
 
-study_commands = Section(FOR_RESEARCHERS)
 
 _MOST_FILES_NAMED = 20
 
 
-@study_commands.command()
+@for_researchers.command()
 def _serve(
     db: Db = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N")] = 8443,
@@ -31,13 +30,10 @@ def _serve(
         str, Option(help="Listen only here.", show_default="every address", metavar="ADDRESS")
     ] = "",
     cert: Annotated[
-        Path | None,
-        Option(help="Your PEM certificate.", show_default="makes one", metavar="FILE"),
+        Path | None, Option(help="Your PEM certificate.", show_default="makes one", metavar="FILE")
     ] = None,
-    key: Annotated[Path | None, Option(help="Its private key.", metavar="FILE")] = None,
-    site: Annotated[
-        Path | None, Option(help="Also host this folder from `web task`.", metavar="DIR")
-    ] = None,
+    key: Annotated[Path | None, "Its private key."] = None,
+    site: Annotated[Path | None, "Also host this folder from `web task`.", "DIR"] = None,
 ) -> None:
     """Collect participants' uploads over TLS, until Ctrl+C."""
     from wildpoint.study.server import hosting
@@ -45,22 +41,18 @@ def _serve(
     hosting.serve(db, port, host=host, cert=cert, key=key, site=site, announce=say)
 
 
-@study_commands.command()
+@for_researchers.command()
 def _terms(
     db: Db = None,
-    name: Annotated[str | None, Option(help="The study's name.")] = None,
-    contact: Annotated[str | None, Option(help="Whom participants can ask.")] = None,
-    consent: Annotated[
-        Path | None, Option(help="Your consent text, as plain UTF-8.", metavar="FILE")
-    ] = None,
+    name: Annotated[str | None, "The study's name."] = None,
+    contact: Annotated[str | None, "Whom participants can ask."] = None,
+    consent: Annotated[Path | None, "Your consent text, as plain UTF-8."] = None,
     ends: Annotated[
         datetime | None,
         Option(formats=["%Y-%m-%d"], help="The last day of recording.", metavar="YYYY-MM-DD"),
     ] = None,
-    no_end: Annotated[bool, Option("--no-end", help="Remove the end date.")] = False,
-    task_every: Annotated[
-        int | None, Option(help="Remind people of the task; 0 for never.", metavar="DAYS")
-    ] = None,
+    no_end: Annotated[bool, "Remove the end date."] = False,
+    task_every: Annotated[int | None, "Remind people of the task; 0 for never.", "DAYS"] = None,
 ) -> None:
     """Show or change what your study's participants are asked to agree to."""
     from wildpoint.study.server import hosting
@@ -100,30 +92,19 @@ def print_terms(terms: "Terms") -> None:
         print(textwrap.fill(text, width, subsequent_indent=indent), flush=True)
 
 
-@study_commands.command()
+@for_researchers.command()
 def _invite(
     codes: Annotated[
         list[str] | None, Argument(help="Study codes, such as P01.", metavar="[CODE]...")
     ] = None,
     drop: Annotated[
-        str | None,
-        Option(help="A shared folder or file drop, for no server.", metavar="FOLDER_OR_URL"),
+        str | None, "A shared folder or file drop, for no server.", "FOLDER_OR_URL"
     ] = None,
-    url: Annotated[
-        str | None, Option(help="Where participants reach `serve`: https://HOST:PORT.")
-    ] = None,
+    url: Annotated[str | None, "Where participants reach `serve`: https://HOST:PORT."] = None,
     db: Db = None,
-    participants: Annotated[
-        Path | None,
-        Option(help="A table with codes in its `participant` column.", metavar="FILE"),
-    ] = None,
-    cert: Annotated[
-        Path | None,
-        Option(help="Pin this one: a reverse proxy's or a drop's.", metavar="FILE"),
-    ] = None,
-    public_ca: Annotated[
-        bool, Option("--public-ca", help="Pin none: the URL has a public certificate.")
-    ] = False,
+    participants: Annotated[Path | None, "A table with codes in its `participant` column."] = None,
+    cert: Annotated[Path | None, "Pin this one: a reverse proxy's or a drop's."] = None,
+    public_ca: Annotated[bool, "Pin none: the URL has a public certificate."] = False,
     out: Out = None,
 ) -> None:
     """Make an invitation for each code. Each is for one computer of one participant."""
@@ -140,18 +121,7 @@ def _invite(
     made = hosting.invite(codes, url, db, drop=drop, cert=cert, public_ca=public_ca)
     whom = f"this to {codes[0]}" if len(codes) == 1 else "each invitation to its participant"
     say(f"Send {whom} alone. It works once, and cannot be shown again.")
-    try:
-        if out:
-            import pandas as pd
-
-            output(pd.DataFrame(made.items(), columns=["participant", "invitation"]), out, "invite")
-    except (
-        OSError,
-        WildpointError,
-    ) as error:  # the invitations exist by now, and nothing else holds them
-        say(f"{out} cannot be written ({error}), so the invitations are printed instead.")
-        out = None
-    if not out:
+    if not (out and _saved(made, out)):
         for code, invitation in made.items():
             print(f"wildpoint join {invitation}" if len(made) == 1 else f"{code} {invitation}")
     if drop and drops.is_url(drop) and drops.webdav_address(drop)[2]:
@@ -160,7 +130,21 @@ def _invite(
         say(f"Move {spare} to another safe place. Losing both keys loses all uncollected data.")
 
 
-@study_commands.command()
+def _saved(invitations: dict[str, str], out: Path) -> bool:
+    """Write invitations to a file. A failure must not end the command, or they would be lost."""
+    import pandas as pd
+
+    try:
+        output(
+            pd.DataFrame(invitations.items(), columns=["participant", "invitation"]), out, "invite"
+        )
+    except (OSError, WildpointError) as error:
+        say(f"{out} cannot be written ({error}), so the invitations are printed instead.")
+        return False
+    return True
+
+
+@for_researchers.command()
 def _collect(
     drop: Annotated[
         str,
@@ -169,15 +153,9 @@ def _collect(
         ),
     ],
     db: Db = None,
-    key: Annotated[
-        Path | None, Option(help="The spare key, if the study's own is lost.", metavar="FILE")
-    ] = None,
-    cert: Annotated[
-        Path | None, Option(help="Trust this certificate for the URL.", metavar="FILE")
-    ] = None,
-    remove: Annotated[
-        bool, Option("--remove", help="Also remove the parcels that have been taken in.")
-    ] = False,
+    key: Annotated[Path | None, "The spare key, if the study's own is lost."] = None,
+    cert: Annotated[Path | None, "Trust this certificate for the URL."] = None,
+    remove: Annotated[bool, "Also remove the parcels that have been taken in."] = False,
 ) -> None:
     """Take in participants' parcels, and carry out their erasures."""
     from wildpoint.study.server import collecting
@@ -201,7 +179,7 @@ def _collect(
     )
 
 
-@study_commands.command()
+@for_researchers.command()
 def _invitations(db: Db = None, out: Out = None) -> None:
     """List a study's invitations, and what became of each."""
     from wildpoint.study.server import overview
@@ -209,7 +187,7 @@ def _invitations(db: Db = None, out: Out = None) -> None:
     output(overview.invitations(db), out, "invitations")
 
 
-@study_commands.command()
+@for_researchers.command()
 def _revoke(
     code: Annotated[str, Argument(help="The participant's study code, such as P01.")],
     db: Db = None,
@@ -223,15 +201,13 @@ def _revoke(
     say(f"Revoked {hosting.revoke(code, db, number=number):,} of the invitations of {code}.")
 
 
-@study_commands.command()
+@for_researchers.command()
 def _members(
     db: Db = None,
     quiet_days: Annotated[
         float, Option(min=0, help="Quiet after so long with no event.", metavar="DAYS")
     ] = 3.0,
-    consents: Annotated[
-        bool, Option("--consents", help="List every consent instead, with its text.")
-    ] = False,
+    consents: Annotated[bool, "List every consent instead, with its text."] = False,
     out: Out = None,
 ) -> None:
     """Show who has joined, who has gone quiet, and who has done the formal task."""
@@ -242,3 +218,42 @@ def _members(
         output(table, out, "consents", [name for name in table.columns if name != "text"])
     else:
         output(overview.members(db, quiet_days=quiet_days), out, "members")
+
+
+_web = for_researchers.subcommands("web", "Write the task site or the browser extension.")
+
+_Out = Annotated[Path, "The folder to write.", "DIR"]
+_Study = Annotated[Path | None, "The study whose consent it shows."]
+_Tasks = Annotated[
+    list[str] | None,
+    Option("--task", help="Only this one; repeat to set an order.", metavar="pointing|steering"),
+]
+
+
+@_web.command(TaskConditions)
+def _task(
+    out: _Out,
+    db: _Study = None,
+    tasks: _Tasks = None,
+    completion_code: Annotated[
+        str, Option(help="Shown at the end.", show_default="the run's id", metavar="CODE")
+    ] = "",
+    redirect: Annotated[str, "Go here at the end.", "URL"] = "",
+    **shared: Any,
+) -> None:
+    """Write the pointing and steering tasks as a static site."""
+    from wildpoint.web.building import write_task_site
+
+    page = write_task_site(
+        out, db, tasks=tasks or (), completion_code=completion_code, redirect=redirect, **shared
+    )
+    say(f"Wrote {page}. Host its folder, and add ?participant=CODE or #INVITATION to each link.")
+
+
+@_web.command(TaskConditions)
+def _extension(out: _Out, db: _Study = None, tasks: _Tasks = None, **shared: Any) -> None:
+    """Write the extension that records natural use in Chromium and Firefox."""
+    from wildpoint.web.building import write_extension
+
+    manifest = write_extension(out, db, tasks=tasks or (), **shared)
+    say(f"Wrote {manifest}. Load its folder to try it, or send it to the browsers' stores.")

@@ -6,19 +6,18 @@ from typer import Option
 
 from wildpoint.cli.options import Db, Recorded, TaskConditions
 from wildpoint.cli.output import say
-from wildpoint.cli.sections import FOR_RECORDERS, Section
+from wildpoint.cli.sections import for_recorders
 
-window_commands = Section(FOR_RECORDERS)
-_tasks = window_commands.subcommands("task", "The formal tasks, on the full screen.")
+_tasks = for_recorders.subcommands("task", "The formal tasks, on the full screen.")
 
 
 class _Run:
     db: Db = None
     participant: Recorded = None
-    device: Annotated[str, Option(help="The run's device, such as trackball.", metavar="NAME")] = ""
-    condition: Annotated[str, Option(help="Such as before-dose.", metavar="NAME")] = ""
+    device: Annotated[str, "The run's device, such as trackball.", "NAME"] = ""
+    condition: Annotated[str, "Such as before-dose.", "NAME"] = ""
     seed: Annotated[int | None, Option(help="Orders the conditions.", show_default="random")] = None
-    restart: Annotated[bool, Option("--restart", help="Do not resume an unfinished run.")] = False
+    restart: Annotated[bool, "Do not resume an unfinished run."] = False
 
 
 @_tasks.command(_Run, TaskConditions)
@@ -33,12 +32,8 @@ def _steering(
         int | None,
         Option(help="Of the tunnels, 1 to 6.", show_default="by the participant's number"),
     ] = None,
-    calibrate: Annotated[
-        bool, Option("--calibrate", help="First measure the screen with a bank card.")
-    ] = False,
-    screen_width_mm: Annotated[
-        float | None, Option(help="The picture's width, by a ruler.", metavar="MM")
-    ] = None,
+    calibrate: Annotated[bool, "First measure the screen with a bank card."] = False,
+    screen_width_mm: Annotated[float | None, "The picture's width, by a ruler.", "MM"] = None,
     **shared: Any,
 ) -> None:
     """Steer through straight, narrowing and circular tunnels."""
@@ -55,10 +50,10 @@ def _run(task: str, **options: Any) -> None:
     say(f"{who} has done {n_done} of {total} conditions{skipped}.{rest}")
 
 
-@window_commands.command()
+@for_recorders.command()
 def _app(
     db: Db = None,
-    tray: Annotated[bool, Option("--tray", help="Begin with only the tray icon.")] = False,
+    tray: Annotated[bool, "Begin with only the tray icon."] = False,
 ) -> None:
     """Open the participant's window: agree, record, pause, do a task, delete, leave."""
     from wildpoint.desktop.app.launch import run_app

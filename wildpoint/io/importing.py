@@ -22,6 +22,7 @@ from wildpoint.io.spool import spooling
 from wildpoint.io.streams import LoggedSession
 from wildpoint.io.tables.headers import key_of
 from wildpoint.io.tables.sources import Source
+from wildpoint.phrases import counted_from_plural
 from wildpoint.progress import track
 from wildpoint.recordings.events import Recording
 from wildpoint.recordings.store.database import PathLike, Store, StoreError
@@ -278,7 +279,7 @@ def _import_log(
         source.remark("it has clicks but no paths, so it gives no movements")
     if options.columns and not source.used:
         source.remark(f"--column {next(iter(options.columns))} is not used in this format")
-    skipped = "; ".join(f"{n:,} {reason}" for reason, n in source.skipped.items() if n)
+    skipped = "; ".join(counted_from_plural(n, what) for what, n in source.skipped.items() if n)
     counts = len(log), log.n_events, n_new, int(source.skipped.total())
     columns = ", ".join(
         theirs if key_of(theirs) == ours else f"{ours}={theirs}"

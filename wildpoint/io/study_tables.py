@@ -15,6 +15,7 @@ from wildpoint.io.tables.headers import key_of
 from wildpoint.io.tables.reading import PARTICIPANT_NAMES, read_table
 from wildpoint.io.tables.sources import Source
 from wildpoint.io.tables.times import holds_dates, read_dates
+from wildpoint.phrases import counted
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.database import PathLike, Store
 from wildpoint.recordings.store.study_rows import VISIT_PREFIX, delete_rows, put_row, read_rows
@@ -70,7 +71,7 @@ def _store_table(store: Store, kind: str, one: StudyTable) -> None:
         put_row(store, kind, *row)
     recorded = {session.participant for session in store.sessions().values()}
     named = set(table.strings("participant"))
-    source.remarks.append(f"{len(table):,} rows for {len(named):,} participants")
+    source.remarks.append(f"{counted(len(table), 'row')} for {counted(len(named), 'participant')}")
     if n_changed := sum(stored.get(row[:-1], row[-1]) != row[-1] for row in rows):
         source.remarks.append(f"{n_changed:,} stored values changed")
     if unmatched := sorted(named - recorded):

@@ -26,7 +26,7 @@ def index_of_difficulty_bits(distance: ArrayLike, width: ArrayLike) -> Floats:
     return bits
 
 
-def fitts_lines(id_bits: Floats, mt_ms: Floats, group: Ints, n_groups: int) -> Lines:
+def lines_by_group(id_bits: Floats, mt_ms: Floats, group: Ints, n_groups: int) -> Lines:
     """The least-squares line of each group of movements."""
     n = np.bincount(group, minlength=n_groups)
 
@@ -43,5 +43,5 @@ def fitts_lines(id_bits: Floats, mt_ms: Floats, group: Ints, n_groups: int) -> L
 
 def fitts_line(id_bits: Floats, mt_ms: Floats) -> tuple[float, float]:
     """Least-squares a in ms and b in ms per bit; NaN unless the IDs differ."""
-    lines = fitts_lines(id_bits, mt_ms, np.zeros(len(id_bits), np.int64), 1)
+    lines = lines_by_group(id_bits, mt_ms, np.zeros(len(id_bits), np.int64), 1)
     return float(lines.a_ms[0]), float(lines.b_ms[0])

@@ -5,6 +5,7 @@ is defined at every ID in the data.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -56,26 +57,21 @@ def fit_model(
     """
     rng = np.random.default_rng([seed, MODELS.index(model)])
     space, exact = Coordinates(model, ids, times_s), Likelihood(model, ids, times_s)
-    scale = min(0.3, 6 / np.sqrt(len(ids)))
     for max_times in _MAX_TIMES:
         likelihood = Likelihood(model, ids, times_s, max_times)
-        posterior, points = _sample(model, likelihood, space, scale, rng)
+        posterior, points = _sample(likelihood, space, rng)
         if likelihood.agrees_with(exact, _typical_and_extreme(posterior.draws)):
             break
     if posterior.ran_away or not criteria:
         return posterior
-    peak = _highest_likelihood(model, likelihood, space, points, rng)
+    peak = _highest_likelihood(likelihood, space, points, rng)
     in_ms = 2 * len(ids) * np.log(1000)  # the paper's criteria are for densities per ms
     aic = -2 * peak + 2 * len(model.parameters) + in_ms
     return replace(posterior, aic=aic, waic=likelihood.waic(posterior.draws) + in_ms)
 
 
 def _sample(
-    model: TimeModel,
-    likelihood: Likelihood,
-    space: "Coordinates",
-    scale: float,
-    rng: np.random.Generator,
+    likelihood: Likelihood, space: "Coordinates", rng: np.random.Generator
 ) -> tuple[Posterior, Floats]:
     """Return the posterior without its criteria, and its draws as points of `space`."""
 
@@ -83,7 +79,7 @@ def _sample(
         draws, log_jacobian = space.parameters(points)
         return likelihood(draws) + log_jacobian
 
-    for run in sampling.sample(log_posterior, space.start, scale, rng):
+    for run in sampling.sample(log_posterior, space.start, space.scale, rng):
         points = run.reshape(-1, run.shape[2])
         draws = space.parameters(points)[0]
         by_parameter = draws.T.reshape(-1, *run.shape[:2])
@@ -91,18 +87,14 @@ def _sample(
             np.array([measure(chains) for chains in by_parameter])
             for measure in (diagnostics.bulk_ess, diagnostics.tail_ess, diagnostics.rhat)
         )
-        posterior = Posterior(model, draws, ess, tail_ess, rhat, space.ran_away(points))
+        posterior = Posterior(space.model, draws, ess, tail_ess, rhat, space.ran_away(points))
         if posterior.ran_away or (posterior.converged and posterior.least_ess >= _WANTED_ESS):
             break
     return posterior, points
 
 
 def _highest_likelihood(
-    model: TimeModel,
-    likelihood: Likelihood,
-    space: "Coordinates",
-    points: Floats,
-    rng: np.random.Generator,
+    likelihood: Likelihood, space: "Coordinates", points: Floats, rng: np.random.Generator
 ) -> float:
     """Return the log likelihood at its peak near the posterior's `points`, or NaN if it has none.
 
@@ -110,18 +102,16 @@ def _highest_likelihood(
     falls to zero, and the likelihood then grows without limit. So the search stops at a small
     variance, and a highest point near that stop is no peak.
     """
-    usual = np.median(model.variance(space.levels, space.parameters(points[::20])[0]), axis=1)
-
-    def least_share(draws: Floats) -> Floats:
-        shares: Floats = model.variance(space.levels, draws) / usual[:, None]
-        return np.min(shares, axis=0)
+    variances = partial(space.model.variance, space.levels)
+    usual = np.median(variances(space.parameters(points[::20])[0]), axis=1, keepdims=True)
 
     def height(at: Floats) -> Floats:
         draws = space.parameters(at)[0]
-        return np.where(least_share(draws) > _SPIKE_SHARE / 3, likelihood(draws), -np.inf)
+        allowed = (variances(draws) > _SPIKE_SHARE / 3 * usual).all(axis=0)
+        return np.where(allowed, likelihood(draws), -np.inf)
 
     peak = space.parameters(sampling.maximum(height, points, rng)[None])[0]
-    return float(likelihood(peak)[0]) if least_share(peak)[0] > _SPIKE_SHARE else np.nan
+    return float(likelihood(peak)[0]) if (variances(peak) > _SPIKE_SHARE * usual).all() else np.nan
 
 
 def _typical_and_extreme(draws: Floats) -> Floats:
@@ -139,7 +129,7 @@ class Coordinates:
     """
 
     def __init__(self, model: TimeModel, ids: Floats, times_s: Floats) -> None:
-        self._model = model
+        self.model = model
         self.levels = levels = np.unique(ids)
         self._ends = levels[[0, -1]]
         inner = levels[1:-1]
@@ -151,10 +141,11 @@ class Coordinates:
         self._unit_s = times_s.mean()
         self._logged = model.family.needs_positive_mean or model.family is TruncatedGaussian
         self.start = self._rough_fit(ids, times_s)
+        self.scale = min(0.3, 6 / np.sqrt(len(ids)))  # how far from it the posterior may lie
 
     def parameters(self, points: Floats) -> tuple[Floats, Floats]:
         """The model's parameters, and the log Jacobian that keeps their prior flat."""
-        family, form = self._model.family, self._model.form
+        family, form = self.model.family, self.model.form
         points = np.clip(points, -60, 60)
         logs = points[:, 2 : 2 + len(form.powers)]
         spread, log_jacobian = np.exp(logs), logs.sum(axis=1)
@@ -175,12 +166,12 @@ class Coordinates:
         return np.hstack([means @ self._to_line, coefficients, k]), log_jacobian
 
     def ran_away(self, points: Floats) -> bool:
-        growth = (points - self.start)[:, 2:] * (2 if self._model.form.squared else 1)
+        growth = (points - self.start)[:, 2:] * (2 if self.model.form.squared else 1)
         return bool(growth.max() > _RUNAWAY or np.quantile(growth, 0.1, axis=0).min() < _COLLAPSE)
 
     def _rough_fit(self, ids: Floats, times_s: Floats) -> Floats:
         """A point that the prior allows: a rising line, and an SD in proportion to it."""
-        form = self._model.form
+        form = self.model.form
         low, high = np.polyval(np.polyfit(ids, times_s, 1), self._ends)
         low = max(low, times_s[ids == self._ends[0]].mean() / 2)
         means = np.array([low, max(high, 1.2 * low)])
@@ -191,12 +182,12 @@ class Coordinates:
             shape, anchored = line, np.interp(self._anchors, self._ends, means)
         sd = anchored * np.sqrt(np.mean(((times_s - line) / shape) ** 2))
         spread, k = sd if form.squared else sd**2, []
-        if self._model.family is TruncatedGaussian:
+        if self.model.family is TruncatedGaussian:
             ends = np.interp(self._ends, self._anchors, sd)
             if form.powers == (1,):
                 ends = ends * self._ends / self._anchors
             means = (means + np.hypot(means, 2 * ends)) / 2
-        if self._model.family is ExGaussian:
+        if self.model.family is ExGaussian:
             spread, k = spread / 2, [np.sqrt(2) * np.max(self._anchors / sd)]
         means = means / self._unit_s
         return np.concatenate([np.log(means) if self._logged else means, np.log([*spread, *k])])

@@ -5,27 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from wildpoint.arrays import Floats
 from wildpoint.errors import WildpointError
 from wildpoint.laws.distributions import ExGaussian, TruncatedGaussian
 from wildpoint.laws.fits import INTERVAL
 from wildpoint.laws.models import TimeModel
+from wildpoint.laws.saved import SavedGroup
 
 
 def predict_at(
+    group: SavedGroup,
     model: TimeModel,
-    draws: Floats,
     at_id: float,
-    fitted_ids: tuple[float, float],
     quantiles: Sequence[float],
     within_ms: Sequence[float],
 ) -> pd.DataFrame:
-    """A row per quantity, with its posterior mean and 95% credible interval.
+    """Return a row per quantity, with its posterior mean and 95% credible interval.
 
     A few draws may have no positive variance at this ID, and are left out. Once they reach into
     the interval, the model has nothing to say.
     """
-    ids = np.array([at_id])
+    ids, draws = np.array([at_id]), group.draws[model]
     # A Gaussian may have a negative mean, but no movement does.
     moving = (model.mean(ids, draws)[0] > 0) | (model.family is TruncatedGaussian)
     spreading = model.spread(ids, draws)[0] > 0
@@ -37,7 +36,7 @@ def predict_at(
         raise WildpointError(
             f"{model} cannot predict at ID {at_id:.3g}: {reason} is not positive there in "
             f"{1 - usable.mean():.0%} of the draws. Stay nearer the fitted IDs, "
-            f"{fitted_ids[0]:.3g} to {fitted_ids[1]:.3g}, or choose another model."
+            f"{group.id_range[0]:.3g} to {group.id_range[1]:.3g}, or choose another model."
         )
     distribution = model.at(ids, draws[usable])
     mean_s, sd_s = distribution.moments()

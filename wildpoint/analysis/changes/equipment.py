@@ -1,7 +1,6 @@
 """What the notes say about the equipment and the gaps, and what of it changed between two spans."""
 
 import json
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -25,33 +24,27 @@ class Circumstances(NamedTuple):
 
 
 def read_circumstances(store: Store, participant: Participants = None) -> Circumstances:
-    setups, simulated = [], False
-    gaps: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0, 0.0])
+    """Read the setup and gap notes of some participants' sessions."""
+    setups, gaps, simulated = [], [], False
     for session_id, session in store.sessions(participant).items():
         for start_ms, _, _, body in store.notes(session_id, "setup"):
             simulated |= bool(body.get("simulated"))
             texts = [json.dumps(body[k], sort_keys=True) if k in body else "" for k in _SETTINGS]
             setups.append((session_id, start_ms, *texts))
         for start_ms, end_ms, _, body in store.notes(session_id, "gap"):
-            total = gaps[session.participant, str(body.get("reason", "unknown"))]
-            total[0] += 1
-            total[1] += end_ms - start_ms
-    return Circumstances(
-        pd.DataFrame(setups, columns=["session_id", "end_ms", *_SETTINGS])
-        .astype({"session_id": np.int64, "end_ms": np.float64})
-        .sort_values("end_ms", kind="stable"),
-        pd.DataFrame(
-            [(*key, *total) for key, total in gaps.items()],
-            columns=["participant", "reason", "n", "lasts_ms"],
-        ),
-        simulated,
-    )
+            reason = str(body.get("reason", "unknown"))
+            gaps.append((session.participant, reason, 1, end_ms - start_ms))
+    each_setup = pd.DataFrame(setups, columns=["session_id", "end_ms", *_SETTINGS])
+    each_setup = each_setup.astype({"session_id": np.int64, "end_ms": np.float64})
+    each_gap = pd.DataFrame(gaps, columns=["participant", "reason", "n", "lasts_ms"])
+    totals = each_gap.groupby(["participant", "reason"], as_index=False, sort=False).sum()
+    return Circumstances(each_setup.sort_values("end_ms", kind="stable"), totals, simulated)
 
 
 def what_coincides(
     before: pd.DataFrame, after: pd.DataFrame, setups: pd.DataFrame
 ) -> dict[str, object]:
-    """Whether the equipment differs between two sets of movements. None where no log says."""
+    """Say what equipment differs between two sets of movements. None means that no log says."""
     both = pd.concat([before.assign(later=False), after.assign(later=True)]).sort_values("end_ms")
     both = pd.merge_asof(both, setups, on="end_ms", by="session_id")
     device, display, pointer = (_moved(both, name) for name in ("device", *_SETTINGS))
@@ -84,7 +77,7 @@ def what_coincides(
 
 
 def mix_ratio(before: pd.DataFrame, after: pd.DataFrame) -> float:
-    """The factor by which the typical target or distance changed, or 1 if neither did by much."""
+    """Return the factor by which the typical target or distance changed, or 1 if it is small."""
     was, now = (part[["target_px", "distance_px"]].median() for part in (before, after))
     ratio = float(np.exp(np.abs(np.log(now / was)).max()))
     return ratio if ratio >= _TARGET_RATIO else 1.0

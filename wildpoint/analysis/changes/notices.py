@@ -8,14 +8,14 @@ import pandas as pd
 
 from wildpoint.analysis.changes.drift import Trend
 from wildpoint.analysis.changes.equipment import mix_ratio, read_circumstances, what_coincides
-from wildpoint.analysis.changes.series import Series, everyday, series_of
+from wildpoint.analysis.changes.series import Series, series_of
 from wildpoint.analysis.changes.wording import worded
 from wildpoint.analysis.judging import Analysis, AnalysisOptions
 from wildpoint.analysis.measures.table import group_measures
-from wildpoint.analysis.measures.valid_days import is_valid
+from wildpoint.analysis.measures.valid_days import is_everyday, is_valid
 from wildpoint.features.registry import columns_for_summaries
 from wildpoint.io.scope import Data
-from wildpoint.recordings.periods import period_of
+from wildpoint.recordings.periods import UNDATED, period_of
 
 _SLOPE = {f"slope_per_month{end}": "float64" for end in ("", "_low", "_high")}
 _TRENDS = dict.fromkeys(["participant", "device", "measure", "unit"], "string")
@@ -74,7 +74,7 @@ def changes(
             daily = group_measures(analysis, group, "day")
             daily["valid"] = is_valid(daily, analysis.rule.days(group.found, analysis.timezone))
             if trends:
-                tables.append(trends_of(daily))
+                tables.append(_trends_of(daily))
             else:
                 tables.append(changes_of(daily, group.found.movements, setups, analysis.timezone))
             del group  # before the next is read
@@ -89,7 +89,7 @@ def changes(
 
 
 def joined_changes(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One table from the `changes_of` several groups of participants."""
+    """Join the `changes_of` several groups of participants."""
     table = pd.concat(tables).sort_values(["participant", "onset"], ignore_index=True)
     for name in ("checked", "too_short", "tested"):
         table.attrs[name] = sorted({one for part in tables for one in part.attrs[name]})
@@ -99,7 +99,10 @@ def joined_changes(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 def changes_of(
     daily: pd.DataFrame, movements: pd.DataFrame, setups: pd.DataFrame, timezone: str
 ) -> pd.DataFrame:
-    """Return the notices for some participants' measures by day. `movements` are all of theirs."""
+    """Return the notices for some participants' measures by day, which say if they are `valid`.
+
+    `movements` are all of theirs.
+    """
     rows, checked, tested = [], set(), set()
     rows_of = movements.groupby("participant").indices
     for participant, days in _valid_days(daily).groupby("participant"):
@@ -130,7 +133,7 @@ def changes_of(
     return table
 
 
-def trends_of(daily: pd.DataFrame) -> pd.DataFrame:
+def _trends_of(daily: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each series that is tested, with the line through all of its days."""
     rows = []
     for participant, days in _valid_days(daily).groupby("participant"):
@@ -153,12 +156,12 @@ def trends_of(daily: pd.DataFrame) -> pd.DataFrame:
 
 
 def _valid_days(daily: pd.DataFrame) -> pd.DataFrame:
-    """The days of everyday use, and of those the `valid` ones if the table says which."""
-    return everyday(daily[daily["valid"]] if "valid" in daily else daily)
+    """Keep the valid days of everyday use that have a date."""
+    return daily[daily["valid"] & is_everyday(daily) & (daily["period"] != UNDATED)]
 
 
 def _findings(series: Series) -> Iterator[tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]]:
-    """Each shift and drift, with the earlier and the later days whose equipment is compared."""
+    """Yield each shift and drift, with the earlier and later days whose equipment is compared."""
     shifts = series.shifts()
     for shift in shifts:
         before = series.days[shift.first : shift.onset]
@@ -187,7 +190,7 @@ def _dated(series: Series, first: int, onset: int, noticed: int, stop: int) -> d
 
 
 def _sized(series: Series, before: float, after: float, margin: float) -> dict[str, float]:
-    """Two levels of the series in the measure's unit, and their ratio unless the first is 0."""
+    """Return two levels in the measure's unit, and their ratio unless the first is 0."""
     was, now = series.in_units(before), series.in_units(after)
     ends = sorted(series.in_units(after + side * margin) for side in (-1, 1))
     change, low, high = np.array([now, *ends]) / (was if was > 1e-9 else np.nan) - 1
@@ -195,7 +198,7 @@ def _sized(series: Series, before: float, after: float, margin: float) -> dict[s
 
 
 def _slope(series: Series, line: Trend) -> dict[str, float]:
-    """What the measure gains in the month round the middle of the line, with its interval."""
+    """Return the measure's change over the month in the line's middle, with its interval."""
     middle = (line.start + line.end) / 2
     slope, *ends = (
         series.in_units(middle + rise / 2) - series.in_units(middle - rise / 2)

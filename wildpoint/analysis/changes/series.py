@@ -21,7 +21,6 @@ from wildpoint.arrays import Floats
 from wildpoint.classifier.personal import STANDARD_TIMES
 from wildpoint.features.measure import Measure
 from wildpoint.features.registry import registered
-from wildpoint.recordings.periods import UNDATED
 
 TIME_WITH_TARGET, TIME_NO_TARGET = STANDARD_TIMES
 # The standard time gets most of the allowance for false notices, and the other measures share the
@@ -54,11 +53,6 @@ def watched() -> list[Measure]:
     return unfiltered + [
         one._replace(worse="higher", moved_by_distraction=True) for one in of_filter
     ]
-
-
-def everyday(measures: pd.DataFrame) -> pd.DataFrame:
-    """The rows of natural use that have a date."""
-    return measures[(measures["context"] == "natural") & (measures["period"] != UNDATED)]
 
 
 def headline(measures: pd.DataFrame) -> str:

@@ -47,13 +47,8 @@ def _two_groups(y: pd.Series, chosen: pd.Series, people: pd.DataFrame, effect: E
     if min(chosen.sum(), (~chosen).sum()) < MIN_PEOPLE:
         raise CannotFit(f"fewer than {MIN_PEOPLE} people in a group")
     design, adjusted = _adjusted(people, y.index)
-    estimate, sd = between_people(y, design.assign(effect=chosen))
-    return effect._replace(
-        estimate=estimate,
-        standardised=_in_sds(estimate, sd, len(y) - design.shape[1] - 1),
-        standardised_as="Hedges' g",
-        adjusted_for=adjusted,
-    )
+    effect = effect._replace(standardised_as="Hedges' g", adjusted_for=adjusted)
+    return _with_hedges_g(y, design.assign(effect=chosen), effect)
 
 
 def paired_effects(rows: pd.DataFrame, reference: str, levels: list[str]) -> Iterator[Effect]:
@@ -67,12 +62,8 @@ def paired_effects(rows: pd.DataFrame, reference: str, levels: list[str]) -> Ite
 
 
 def _paired(differences: pd.Series, effect: Effect) -> Effect:
-    design = pd.DataFrame({"effect": 1.0}, differences.index)
-    estimate, sd = between_people(differences, design)
-    standardised = _in_sds(estimate, sd, len(differences) - 1)
-    return effect._replace(
-        estimate=estimate, standardised=standardised, standardised_as="Hedges' g of the differences"
-    )
+    effect = effect._replace(standardised_as="Hedges' g of the differences")
+    return _with_hedges_g(differences, pd.DataFrame({"effect": 1.0}, differences.index), effect)
 
 
 def score_effects(rows: pd.DataFrame, name: str, people: pd.DataFrame) -> Iterator[Effect]:
@@ -180,8 +171,10 @@ def _adjusted(people: pd.DataFrame, who: pd.Index) -> tuple[pd.DataFrame, str]:
     return pd.concat(parts, axis=1), ", ".join(names)
 
 
-def _in_sds(estimate: Estimate, sd: float, df: int) -> tuple[float, float, float]:
-    """Return the effect in standard deviations, less its small-sample bias, with its interval."""
+def _with_hedges_g(y: pd.Series, design: pd.DataFrame, effect: Effect) -> Effect:
+    """Estimate the design's last term, also in standard deviations less the small-sample bias."""
+    estimate, sd = between_people(y, design)
+    g = (1 - 3 / (4 * (len(y) - design.shape[1]) - 1)) * estimate.value / sd
     t = estimate.value / estimate.se
     low, high = nctdtrinc(estimate.df, [0.975, 0.025], t) * estimate.se / sd  # from noncentral t
-    return (1 - 3 / (4 * df - 1)) * estimate.value / sd, low, high
+    return effect._replace(estimate=estimate, standardised=(g, low, high))

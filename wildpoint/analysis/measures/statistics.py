@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from wildpoint.arrays import Bools, Columns, Floats, Ints
 from wildpoint.features.registry import profiled, summarised
-from wildpoint.laws.fitts import fitts_lines
+from wildpoint.laws.fitts import lines_by_group
 
 MIN_DELIBERATE = 10
 DAY_SD = 0.065  # of the log standard time between one person's days, in real desktop logs
@@ -105,7 +105,7 @@ def _summary(
             spreads[name] = grouped.std().to_numpy() / (1.0 if in_logs else summary[name])
     summary[_cv(per_unit)] = spreads[per_unit]
     if per_unit == "mt_per_id_ms":
-        a_ms, b_ms, r, n = lines = fitts_lines(
+        a_ms, b_ms, r, n = lines = lines_by_group(
             column("id_bits"), column("mt_ms"), row, cells.n_rows
         )
         sloped = (n >= MIN_DELIBERATE) & lines.rise_clearly()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,16 +33,9 @@ _COLUMNS = {
 }
 _GROUP_TRIALS = 50_000
 _SITTING_BREAK_MS = 60_000.0
+_Sitting = list[Trial]  # trials with no long break between them, whose events are read together
 # For a trial: the first and last of its events, and the cells that they give its row.
 _Timed = Iterator[tuple[Trial, int, int, dict[str, Any]]]
-
-
-class _Sitting(NamedTuple):
-    """Trials that follow one another, and the span in which their events lie."""
-
-    from_ms: float
-    to_ms: float
-    trials: list[Trial]
 
 
 def trials(
@@ -102,7 +95,7 @@ def scored(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def trial_groups(scope: Scope, store: Store, task: str) -> Iterator[pd.DataFrame]:
-    """All trials of a task, in one or more groups of whole participants, in order."""
+    """Yield all trials of a task, in one or more groups of whole participants, in order."""
     asked = {session.participant for session in scope.sessions(store).values()}
     with_notes = queries.people_with_tasks(store)
     index = TaskIndex(store)
@@ -154,22 +147,23 @@ def _rows_of(store: Store, index: TaskIndex, task: str, participant: str) -> lis
 
 def _sittings(trials: list[Trial]) -> list[_Sitting]:
     sittings: list[_Sitting] = []
+    busy_until_ms = -np.inf
     for trial in sorted(trials, key=lambda trial: trial.start_ms):
-        from_ms, to_ms = trial.start_ms - SAME_MS, trial.end_ms + SAME_MS
-        if not sittings or from_ms > sittings[-1].to_ms + _SITTING_BREAK_MS:
-            sittings.append(_Sitting(from_ms, to_ms, []))
-        sittings[-1].trials.append(trial)
-        sittings[-1] = sittings[-1]._replace(to_ms=max(to_ms, sittings[-1].to_ms))
+        if trial.start_ms > busy_until_ms + _SITTING_BREAK_MS:
+            sittings.append([])
+        sittings[-1].append(trial)
+        busy_until_ms = max(busy_until_ms, trial.end_ms)
     return sittings
 
 
 def _timed(
     store: Store, session_id: int, session: Session, tasks: Tasks, sittings: list[_Sitting]
 ) -> Iterator[tuple[Trial, dict[str, Any]]]:
-    """The cells that this session's events give to the rows of trials."""
+    """Yield the cells that this session's events give to the rows of trials."""
     reader = SessionReader(store, session_id)
     gaps: list[Note] | None = None
-    for from_ms, to_ms, trials in sittings:
+    for trials in sittings:
+        from_ms, to_ms = trials[0].start_ms - SAME_MS, max(one.end_ms for one in trials) + SAME_MS
         if not reader.may_hold(from_ms, to_ms):
             continue
         if trials[0].task == "pointing":

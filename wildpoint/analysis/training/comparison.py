@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from wildpoint.arrays import Bools, Floats, Ints
-from wildpoint.laws.fitts import fitts_lines
+from wildpoint.laws.fitts import lines_by_group
 
 _MIN_FOR_LINE = 3
 _PREDICTED_BITS = np.linspace(2, 7, 26)
@@ -42,7 +42,7 @@ class Performance(NamedTuple):
 
 
 def summarise(sample: AimedMovements) -> Performance:
-    a_ms, b_ms, _, n = fitts_lines(*sample)
+    a_ms, b_ms, _, n = lines_by_group(*sample)
     total = np.bincount(sample.person, sample.mt_ms / sample.id_bits, sample.n_people)
     enough = np.where(n >= _MIN_FOR_LINE, 1.0, np.nan)
     return Performance(total / (n * enough), a_ms * enough, b_ms * enough)

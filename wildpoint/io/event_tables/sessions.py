@@ -19,6 +19,7 @@ from wildpoint.io.streams import NO_TARGETS, LoggedSession, regrouped
 from wildpoint.io.tables.cells import Codes, Table
 from wildpoint.io.tables.sources import Source
 from wildpoint.io.tables.times import offsets_min
+from wildpoint.phrases import counted_from_plural
 from wildpoint.recordings.events import CONTEXTS, MOVE, Events, Note, Session, with_standard_buttons
 from wildpoint.recordings.validation import CALENDAR_FROM_MS
 
@@ -66,7 +67,8 @@ class SpooledLog:
             self._add(table)
             exported = "injected" in table and "notes" in table
         if not (self.n_events or source.bare_notes):
-            reasons = "".join(f" It has {n:,} {why}." for why, n in source.skipped.items() if n)
+            skipped = (counted_from_plural(n, what) for what, n in source.skipped.items() if n)
+            reasons = "".join(f" It has {some}." for some in skipped)
             source.fail(
                 f"holds no pointer events that can be read.{reasons} Check that it is a log."
             )

@@ -64,7 +64,7 @@ def read_gajos(source: Source, options: Options) -> pd.DataFrame:
         following = np.searchsorted(buttons, np.arange(len(kind)))
         in_task = in_task[buttons[np.minimum(following, len(buttons) - 1)]]
     echoes = _fold_clicks(kind, t_ms, boxes, buttons)
-    source.skipped["clicks that repeat a down and an up"] += int(echoes.sum())
+    source.skipped["clicks repeating a down and an up"] += int(echoes.sum())
     stretch = part + np.cumsum(np.diff(in_task, prepend=in_task[0]))
     button, names = records.labels("button")
     columns = {

@@ -88,7 +88,7 @@ def _fresh_rows(table: Table, screen: TrackedScreen, keys: list[str], source: So
     stale = matches(table.text(screen.lead), r"[,; ]")[rows]  # a single sample may well repeat
     for key in (*keys, "participant"):
         stale &= np.diff(table.labels(key)[0][rows], prepend=-1) == 0
-    source.skip("rows that repeat the lists before them", stale)
+    source.skip("rows repeating the lists before them", stale)
     return rows[~stale]
 
 

@@ -93,19 +93,36 @@ def test_a_scores_effects_between_and_within_people_are_kept_apart():
     assert within.estimate.value == pytest.approx(-0.01, abs=0.003)
 
 
-def test_reliability_follows_from_the_two_variances():
-    rng, dates = np.random.default_rng(0), pd.date_range("2024-01-01", periods=28).astype(str)
-    log_ms = 6.5 + rng.normal(0, 0.1, (400, 1)) + rng.normal(0, 0.1, (400, 28))
-    daily = pd.DataFrame(
+def steady_days(n_days, n_people=400):
+    """People and their days both differ with an SD of 0.1 in the log."""
+    rng, dates = np.random.default_rng(0), pd.date_range("2024-01-01", periods=n_days).astype(str)
+    log_ms = 6.5 + rng.normal(0, 0.1, (n_people, 1)) + rng.normal(0, 0.1, (n_people, n_days))
+    return pd.DataFrame(
         {
-            "participant": np.repeat(range(400), 28),
-            "period": np.tile(dates, 400),
+            "participant": np.repeat(range(n_people), n_days),
+            "period": np.tile(dates, n_people),
             "standard_mt_ms": np.exp(log_ms.ravel()),
         }
     )
+
+
+def test_reliability_follows_from_the_two_variances():
+    daily = steady_days(28)
     table = reliability_of(daily, named_measures("standard_mt_ms"), [1, 4, 20], change=0.18)
     assert table["icc"][:2].tolist() == pytest.approx([1 / 2, 4 / 5], abs=0.04)
     assert table["mdc95_share"][0] == pytest.approx(np.expm1(2.77 * 0.1), rel=0.03)
     assert table["sem"][1] == pytest.approx(np.exp(6.5) * 0.051, rel=0.05)
     assert table["days_needed"].tolist() == [4, 4, 4]
     assert table["reason"][2] == "fewer than 3 people have 40 such days"
+
+
+def test_the_days_needed_are_projected_on_the_scale_of_the_measure():
+    table = reliability_of(steady_days(28), named_measures("standard_mt_ms"), [1], change=0.03)
+    assert table["days_needed"][0] == pytest.approx((0.277 / np.log(1.03)) ** 2, rel=0.04)
+
+
+def test_a_row_does_not_depend_on_the_other_days_asked_for():
+    daily, measures = steady_days(60, 10), named_measures("standard_mt_ms")
+    alone, with_more = (reliability_of(daily, measures, days) for days in ([1], [1, 30]))
+    pd.testing.assert_frame_equal(alone, with_more[:1])
+    assert with_more["n_people"][1] == 10

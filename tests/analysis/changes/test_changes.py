@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,3 +158,15 @@ def test_the_command_says_that_it_is_no_diagnosis(tmp_path, cli, before, slower)
     ended = cli("changes", "--db", stored(tmp_path / "a.db", *before, *slower))
     assert ONSET in ended.out
     assert "not a diagnosis" in ended.err
+
+
+def test_a_program_that_moves_the_pointer_is_not_watched(tmp_path, before):
+    def injected(one):
+        events = replace(one.events, t_ms=one.events.t_ms + 2e7, injected=one.events.x > -np.inf)
+        return one._replace(
+            session=one.session._replace(label=f"{one.session.label}b"), events=events, notes=[]
+        )
+
+    db = stored(tmp_path / "a.db", *before, *map(injected, before))
+    assert wildpoint.measure(db)["device"].nunique() == 2
+    assert wildpoint.changes(db, trends=True)["device"].nunique() == 1
