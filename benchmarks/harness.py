@@ -20,7 +20,7 @@ from wildpoint.io.event_tables.sessions import SpooledLog
 from wildpoint.io.importing import add_recordings
 from wildpoint.io.options import Options
 from wildpoint.io.spool import spooling
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.recordings.events import Events, Recording
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.location import drop_cache
@@ -99,7 +99,7 @@ def median_ratio(changed: pd.Series, original: pd.Series) -> float:
 
 def read_event_table(path: Path) -> list[Recording]:
     """Read the sessions of a file that has our own columns into memory."""
-    source, options = Source(path), Options()
+    source, options = InputFile(path), Options()
     with spooling(Path(tempfile.gettempdir())) as spool:
         log = SpooledLog(event_cells(source, options), source, options, spool, source.stem)
         return [

@@ -7,7 +7,7 @@ import wildpoint
 from tests.builders import Script, stored
 from wildpoint.io.duplicates.repeats import Importer
 from wildpoint.io.streams import LoggedSession
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.recordings.store.database import Store
 
 
@@ -70,7 +70,7 @@ def test_look_alikes_are_real_within_a_file_in_other_people_and_if_they_part(imp
 def test_what_another_process_stores_between_two_files_is_seen(tmp_path):
     first, second = (Script().stroke(dx).recording() for dx in (300, 400))
     with Store(tmp_path / "a.db", create=True) as store:
-        intake, source = Importer(store), Source(tmp_path)
+        intake, source = Importer(store), InputFile(tmp_path)
         assert intake.add([LoggedSession.of(first)], source) == len(first.events)
         stored(store.path, second)
         assert intake.add([LoggedSession.of(second)], source) == 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wildpoint.errors import WildpointError
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.recordings.store.database import PathLike
 
 # In a folder, these should hold data: one that is not recognised is an error, not a bystander.
@@ -23,7 +23,7 @@ def find_files(paths: Iterable[PathLike]) -> dict[Path, str]:
         if not found:
             raise WildpointError(f"{path}: holds no files. Check the folder.")
         for file in found:
-            stem, is_data = Source(file).stem.lower(), file.suffix.lower() in _DATA_SUFFIXES
+            stem, is_data = InputFile(file).stem.lower(), file.suffix.lower() in _DATA_SUFFIXES
             kind = "log" if is_data or file == path else ""
             files[file] = stem if kind and stem in STUDY_TABLES else kind
     return files

@@ -21,7 +21,7 @@ from wildpoint.io.scales import parse_scale
 from wildpoint.io.spool import spooling
 from wildpoint.io.streams import LoggedSession
 from wildpoint.io.tables.headers import key_of
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.phrases import counted_from_plural
 from wildpoint.progress import track
 from wildpoint.recordings.events import Recording
@@ -188,14 +188,14 @@ def import_files(
         store = stack.enter_context(Store(db, create=True))
         importer = Importer(store)
         for file in track(logs, "Importing", len(logs)):
-            source = Source(file, encoding)
+            source = InputFile(file, encoding)
             with _noting(problems, partial(_command, file, paths, flags)):
                 rows.append(
                     _import_log(importer, source, options, files[file] == "log", owners[file])
                 )
         # Study tables come last, so that they can say whom they do not match.
         for kind in sorted(set(files.values()) & set(STUDY_TABLES)):
-            sources = [Source(file, encoding) for file in files if files[file] == kind]
+            sources = [InputFile(file, encoding) for file in files if files[file] == kind]
             rows += _import_tables(store, kind, sources, options.timezone, replace, problems)
     if not problems and not any(row.format for row in rows):
         problems = [f"{row.file}: {row.skipped}. Nothing was imported." for row in rows[:1]]
@@ -223,7 +223,7 @@ def _noting(problems: list[str], tell: Callable[[WildpointError], str] = str) ->
 def _import_tables(
     store: Store,
     kind: str,
-    sources: list[Source],
+    sources: list[InputFile],
     timezone: str | None,
     replace: bool,
     problems: list[str],
@@ -245,7 +245,7 @@ def _import_tables(
 
 
 def _import_log(
-    importer: Importer, source: Source, options: Options, expected: bool, owner: Owner
+    importer: Importer, source: InputFile, options: Options, expected: bool, owner: Owner
 ) -> Imported:
     """Import one file. Unless it is `expected` to be a log, an unknown format is passed over."""
     store, file, found = importer.store, str(source.path), recognise(source, options)
@@ -289,7 +289,7 @@ def _import_log(
     return Imported(file, name, *counts, skipped, source.told, log.n_presses, *people, columns)
 
 
-def _check_owner(importer: Importer, log: SpooledLog, source: Source, owner: Owner) -> None:
+def _check_owner(importer: Importer, log: SpooledLog, source: InputFile, owner: Owner) -> None:
     """Refuse a log with no participant if a guess from its path could join or split people."""
     if owner.doubt and source.path.name == FRAME_FILE:
         source.fail(UNNAMED_FRAME)
@@ -311,4 +311,4 @@ def _check_owner(importer: Importer, log: SpooledLog, source: Source, owner: Own
 
 def add_recordings(store: Store, recordings: Sequence[Recording], source: str) -> int:
     """Store what is new in `recordings` in one transaction, and count the new events."""
-    return Importer(store).add(map(LoggedSession.of, recordings), Source(Path(source)))
+    return Importer(store).add(map(LoggedSession.of, recordings), InputFile(Path(source)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wildpoint.io.options import Options
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 
 FILE_NAME, FOLDER_NAME = "the file's name", "the folder's name"
 FRAME_FILE = "wildpoint-DataFrame.parquet"  # the temporary file of an imported DataFrame
@@ -34,7 +34,7 @@ class Owner(NamedTuple):
 def owners_of(files: Iterable[Path], options: Options) -> dict[Path, Owner]:
     """Guess each file's participant. Names that differ only in a date are left in doubt."""
     alike: dict[str, dict[tuple[Path, str], Path]] = defaultdict(dict)
-    stems = {file: unicodedata.normalize("NFC", Source(file).stem) for file in files}
+    stems = {file: unicodedata.normalize("NFC", InputFile(file).stem) for file in files}
     for file, stem in stems.items():
         alike[_without_occasion(stem)][file.parent, stem] = file
     return {

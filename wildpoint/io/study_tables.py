@@ -13,7 +13,7 @@ from wildpoint.io.tables.arrow import matches
 from wildpoint.io.tables.cells import MISSING, Table
 from wildpoint.io.tables.headers import key_of
 from wildpoint.io.tables.reading import PARTICIPANT_NAMES, read_table
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import holds_dates, read_dates
 from wildpoint.phrases import counted
 from wildpoint.recordings.events import Note
@@ -43,12 +43,12 @@ _NOON_MS = 12 * 3_600_000  # not from `periods`, which loads pandas
 
 
 class StudyTable(NamedTuple):
-    source: Source
+    source: InputFile
     table: Table
     rows: list[tuple[Any, ...]]
 
 
-def read_study_table(source: Source, kind: str, timezone: str | None) -> StudyTable:
+def read_study_table(source: InputFile, kind: str, timezone: str | None) -> StudyTable:
     """A file of "participants", "visits" or "annotations"."""
     if kind == "annotations":
         return StudyTable(source, *_annotations(source, timezone))
@@ -78,7 +78,7 @@ def _store_table(store: Store, kind: str, one: StudyTable) -> None:
         source.remarks.append(f"{len(unmatched):,} have no events yet, such as {unmatched[0]!r}")
 
 
-def _read(source: Source, required: Sequence[str], *, others: bool) -> Table:
+def _read(source: InputFile, required: Sequence[str], *, others: bool) -> Table:
     header = source.header([name for ours in required for name in _NAMES[ours]])
     names = {ours: header.key_for(_NAMES[ours]) for ours in required}
     optional = [key for key in header.keys if key and key not in names.values()]
@@ -90,7 +90,7 @@ def _read(source: Source, required: Sequence[str], *, others: bool) -> Table:
     return table
 
 
-def _attributes(source: Source) -> tuple[Table, list[tuple[Any, ...]]]:
+def _attributes(source: InputFile) -> tuple[Table, list[tuple[Any, ...]]]:
     table = _read(source, ["participant"], others=True)
     names = [name for name in table.cells.column_names if name != "participant"]
     if not names:
@@ -106,7 +106,7 @@ def _attributes(source: Source) -> tuple[Table, list[tuple[Any, ...]]]:
     ]
 
 
-def _visits(source: Source) -> tuple[Table, list[tuple[Any, ...]]]:
+def _visits(source: InputFile) -> tuple[Table, list[tuple[Any, ...]]]:
     """A row per visit and a column per score. Only the date counts, so it needs no time zone."""
     table = _read(source, ["participant", "date"], others=True)
     dates = read_dates(table, "date", None)
@@ -138,7 +138,7 @@ def _visits(source: Source) -> tuple[Table, list[tuple[Any, ...]]]:
     ]
 
 
-def _annotations(source: Source, timezone: str | None) -> tuple[Table, list[tuple[Any, ...]]]:
+def _annotations(source: InputFile, timezone: str | None) -> tuple[Table, list[tuple[Any, ...]]]:
     table = _read(source, ["participant", "time", "label"], others=False)
     if "date" in table and not holds_dates(table, "time"):
         both = zip(table.strings("date"), table.strings("time"), strict=True)
@@ -161,13 +161,13 @@ def _annotations(source: Source, timezone: str | None) -> tuple[Table, list[tupl
     return table, [(*key, value) for key, value in zip(keys, values, strict=True)]
 
 
-def _check_times_of_day(source: Source, table: Table) -> None:
+def _check_times_of_day(source: InputFile, table: Table) -> None:
     """Refuse dates whose time of day is missing or in another column. They would read as 00:00."""
     timed = matches(table.text("time"), ":")
     if timed.any():
         table.refuse(~timed, "time", ", with no time of day where other rows have one. Add it.")
         return
-    whole = _read(Source(source.path, source.encoding), ["participant"], others=True)
+    whole = _read(InputFile(source.path, source.encoding), ["participant"], others=True)
     for name in source.ignored:
         if (key := key_of(name)) in whole:
             pattern = r"\d" if _CLOCK_NAME.search(key) else _CLOCK

@@ -13,7 +13,7 @@ from wildpoint.io.refusals import FileRefusal, paired_flags, with_command
 from wildpoint.io.tables.cells import Table
 from wildpoint.io.tables.headers import HeaderRow, key_of
 from wildpoint.io.tables.reading import PARTICIPANT_NAMES, MissingColumns, read_table
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import UNITS_MS, in_ms
 from wildpoint.laws.fitts import index_of_difficulty_bits
 from wildpoint.laws.steering import steering_id
@@ -56,7 +56,7 @@ def read_trials(
     if isinstance(source, pd.DataFrame):
         return _checked(_as_table(source, named), law, time_unit)
     try:
-        return _checked(_read(Source(Path(source)), named), law, time_unit)
+        return _checked(_read(InputFile(Path(source)), named), law, time_unit)
     except WildpointError as error:
         flags = paired_flags("--column", named)
         if time_unit != "ms":
@@ -73,7 +73,7 @@ def _names(header: HeaderRow, named: Mapping[str, str]) -> dict[str, str]:
     return {ours: ours if key in given.values() else key for ours, key in usual.items()} | given
 
 
-def _read(source: Source, named: Mapping[str, str]) -> Table:
+def _read(source: InputFile, named: Mapping[str, str]) -> Table:
     wanted = [key for ours in _REQUIRED for key in _USUAL[ours] if ours not in named]
     header = source.header([*wanted, *map(key_of, named.values())])
     try:

@@ -11,7 +11,7 @@ from wildpoint.io.event_tables.column_notes import all_notes
 from wildpoint.io.new_sessions import store_sessions
 from wildpoint.io.scales import is_scale_note, set_scale
 from wildpoint.io.streams import LoggedSession, PieceSource, after, shared_start, stored_events
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.recordings.events import Events, Note, Session
 from wildpoint.recordings.store import queries
 from wildpoint.recordings.store.database import Store
@@ -39,7 +39,7 @@ class Importer:
             self._holdings[participant] = SessionIndex(self.store, participant)
         return self._holdings[participant]
 
-    def add(self, streams: Iterable[LoggedSession], source: Source) -> int:
+    def add(self, streams: Iterable[LoggedSession], source: InputFile) -> int:
         """Store what is new in one file's sessions, all or nothing, and count the new events."""
         people: dict[str, _Addition] = {}
 
@@ -100,7 +100,7 @@ class Importer:
 class _Addition:
     """One participant's sessions in one file, which may repeat or extend their stored ones."""
 
-    def __init__(self, store: Store, holdings: SessionIndex, source: Source) -> None:
+    def __init__(self, store: Store, holdings: SessionIndex, source: InputFile) -> None:
         self._store, self.holdings, self._source = store, holdings, source
         self._matched: set[int] = set()
         self.written: dict[int, Session] = {}

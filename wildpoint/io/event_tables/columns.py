@@ -18,7 +18,7 @@ from wildpoint.io.tables.blocks import LABEL, NUMBER
 from wildpoint.io.tables.cells import MISSING, Table
 from wildpoint.io.tables.headers import key_of
 from wildpoint.io.tables.reading import PARTICIPANT_NAMES, MissingColumns, joined, read_parts
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import holds_dates, in_ms, read_dates
 from wildpoint.recordings.events import CLICK, DOWN, KINDS, MOVE, UP
 
@@ -36,12 +36,12 @@ _LIKELY = {
 }
 
 
-def is_event_table(source: Source, options: Options) -> bool:
+def is_event_table(source: InputFile, options: Options) -> bool:
     names = (key_of(options.columns.get(name, name)) for name in options.required)
     return source.has_columns(*names)
 
 
-def event_cells(source: Source, options: Options) -> Iterator[Table]:
+def event_cells(source: InputFile, options: Options) -> Iterator[Table]:
     """The file's rows under our column names, in milliseconds and pixels, with our event names."""
     unit = None  # of the times, which the first part decides
     try:
@@ -59,7 +59,7 @@ def event_cells(source: Source, options: Options) -> Iterator[Table]:
         raise _asking_for_columns(error) from None
 
 
-def _without_bare_notes(table: Table, source: Source) -> Table:
+def _without_bare_notes(table: Table, source: InputFile) -> Table:
     """Set aside the rows in which `export` carries the notes of people who have no events."""
     if not all(name in table for name in ("participant", "event", "notes")):
         return table
@@ -77,7 +77,7 @@ def _without_bare_notes(table: Table, source: Source) -> Table:
 
 
 def read_log(
-    source: Source,
+    source: InputFile,
     options: Options,
     required: Sequence[str],
     optional: Sequence[str],
@@ -99,7 +99,7 @@ def read_log(
     return _judging_id(parts, source) if by_id else parts
 
 
-def _judging_id(parts: Iterator[Table], source: Source) -> Iterator[Table]:
+def _judging_id(parts: Iterator[Table], source: InputFile) -> Iterator[Table]:
     """Take a column `id` for the participant only if it can hardly be anything else."""
     labels, last = set[str](), None
     n_rows, n_runs, is_measure = 0, 0, None
@@ -154,7 +154,7 @@ def _asking_for_columns(error: MissingColumns) -> FileRefusal:
     return FileRefusal(f"{error} {advice}", [*paired_flags("--column", columns), *others])
 
 
-def _with_events(source: Source, options: Options) -> Iterator[Table]:
+def _with_events(source: InputFile, options: Options) -> Iterator[Table]:
     """The file's parts, each with an event column: its own, or one that a button's state gives."""
     sampled = "pressed" in options.columns
     extra = ["event"] if sampled else ["pressed"] if "event" in options.required else []
@@ -179,7 +179,7 @@ def _with_events(source: Source, options: Options) -> Iterator[Table]:
             yield table
 
 
-def _unit(table: Table, source: Source, options: Options) -> str:
+def _unit(table: Table, source: InputFile, options: Options) -> str:
     if holds_dates(table, "t_ms"):
         return "date"
     times = table.numbers("t_ms", required=True)
@@ -191,7 +191,7 @@ def _unit(table: Table, source: Source, options: Options) -> str:
         raise
 
 
-def _with_dates(table: Table, source: Source, options: Options) -> Table:
+def _with_dates(table: Table, source: InputFile, options: Options) -> Table:
     dates = read_dates(table, "t_ms", options.timezone)
     if dates.assumed_utc:
         source.remark("its times name no zone and were taken as UTC (see --timezone)")
@@ -221,7 +221,7 @@ def _states_button(table: Table) -> Bools:
     return np.array([text not in MISSING for text in texts])[codes]
 
 
-def _with_implied_kinds(table: Table, source: Source) -> Table:
+def _with_implied_kinds(table: Table, source: InputFile) -> Table:
     """Add events: down and up where `pressed` changes, or else a click at each session's end."""
     order, first = table.session_order()
     kind = np.empty_like(order)

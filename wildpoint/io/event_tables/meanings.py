@@ -16,7 +16,7 @@ from wildpoint.io.refusals import paired_flags
 from wildpoint.io.tables.arrow import coded
 from wildpoint.io.tables.cells import Codes, Table, recoded
 from wildpoint.io.tables.headers import key_of
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import holds_dates
 from wildpoint.recordings.events import KINDS, SCROLL
 
@@ -59,7 +59,7 @@ def meanings(table: Table, options: Options) -> Codes:
     return recoded(codes, [meaning(text) for text in texts])
 
 
-def with_our_events(parts: Iterable[Table], source: Source, options: Options) -> Iterator[Table]:
+def with_our_events(parts: Iterable[Table], source: InputFile, options: Options) -> Iterator[Table]:
     """The rows that are pointer events with a position, under our names for events."""
     tables = (_pointer_rows(table, source, options) for table in parts)
     for table, kind in tables:
@@ -69,7 +69,7 @@ def with_our_events(parts: Iterable[Table], source: Source, options: Options) ->
             yield table.with_columns(event=coded(kind, KINDS))
 
 
-def with_positions(table: Table, source: Source) -> Table:
+def with_positions(table: Table, source: InputFile) -> Table:
     """Return the table without the rows that have no position, which count as skipped."""
     x, y = table.numbers("x"), table.numbers("y")
     placed = ~(np.isnan(x) | np.isnan(y))
@@ -83,7 +83,7 @@ def with_positions(table: Table, source: Source) -> Table:
     return table.with_columns(x=x, y=y).only(placed)
 
 
-def _pointer_rows(table: Table, source: Source, options: Options) -> tuple[Table, Codes]:
+def _pointer_rows(table: Table, source: InputFile, options: Options) -> tuple[Table, Codes]:
     kind = meanings(table, options)
     source.skip("events that --event skips", kind == _SKIPPED)
     source.skip("browser events other than moves, presses and scrolls", kind == _ORDINARY)
@@ -94,7 +94,7 @@ def _pointer_rows(table: Table, source: Source, options: Options) -> tuple[Table
     return table, table.codes("kind")
 
 
-def _with_scrolls_placed(table: Table, source: Source) -> Table:
+def _with_scrolls_placed(table: Table, source: InputFile) -> Table:
     """Move scrolls that were logged at 0, 0 or nowhere to where the pointer last was."""
     x, y = table.numbers("x"), table.numbers("y")
     nowhere = np.isnan(x) | np.isnan(y)

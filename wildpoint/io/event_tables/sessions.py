@@ -17,7 +17,7 @@ from wildpoint.io.scales import scale_note, states_scale
 from wildpoint.io.spool import Place, Spool
 from wildpoint.io.streams import NO_TARGETS, LoggedSession, regrouped
 from wildpoint.io.tables.cells import Codes, Table
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import offsets_min
 from wildpoint.phrases import counted_from_plural
 from wildpoint.recordings.events import CONTEXTS, MOVE, Events, Note, Session, with_standard_buttons
@@ -48,7 +48,7 @@ class SpooledLog:
     """A file's sessions, checked and spooled. A change of device or context opens another."""
 
     def __init__(
-        self, parts: Iterable[Table], source: Source, options: Options, spool: Spool, owner: str
+        self, parts: Iterable[Table], source: InputFile, options: Options, spool: Spool, owner: str
     ) -> None:
         """Read and check all rows. `owner` is the participant of rows that name none.
 

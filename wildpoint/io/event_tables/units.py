@@ -7,7 +7,7 @@ import numpy as np
 from wildpoint.arrays import Bools, Floats
 from wildpoint.io.options import Options
 from wildpoint.io.tables.headers import key_of
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import UNITS_MS
 from wildpoint.recordings.events import MOVE, Events
 
@@ -23,7 +23,7 @@ _SAMPLE_STEPS = 1 << 16
 
 
 def time_unit(
-    source: Source, options: Options, name: str, times: Floats, usual: str | None = None
+    source: InputFile, options: Options, name: str, times: Floats, usual: str | None = None
 ) -> str:
     """Choose the unit of a column of times.
 
@@ -54,7 +54,7 @@ def time_unit(
 
 
 def pixels_per_unit(
-    source: Source, options: Options, x: Floats, y: Floats, *, centred: bool
+    source: InputFile, options: Options, x: Floats, y: Floats, *, centred: bool
 ) -> tuple[float, float]:
     """Return the pixels in one unit of x and of y. `centred` positions are PsychoPy's."""
     if options.unit_px:
@@ -103,7 +103,7 @@ class Steps:
         new = b.t_ms - a.t_ms, np.hypot(b.x - a.x, b.y - a.y), (a.kind == MOVE) & (b.kind == MOVE)
         self._sample = np.hstack([self._sample, new])
 
-    def check(self, source: Source, first_ms: float, *, exported: bool) -> None:
+    def check(self, source: InputFile, first_ms: float, *, exported: bool) -> None:
         """Refuse the file if its steps show that times are rounded, or that a unit is wrong."""
         steps_ms, steps_px, between_moves = self._sample
         if len(steps_ms) < _ENOUGH_TO_JUDGE:

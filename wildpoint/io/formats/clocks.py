@@ -4,13 +4,13 @@ import numpy as np
 
 from wildpoint.arrays import Floats, Ints
 from wildpoint.io.tables.cells import Table
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 
 JITTER_MS = 100.0  # events from two queues can be stamped this far out of order
 _MAX_RESET_SHARE = 0.02
 
 
-def mend_clock(source: Source, table: Table, t_ms: Floats) -> tuple[Floats, Ints]:
+def mend_clock(source: InputFile, table: Table, t_ms: Floats) -> tuple[Floats, Ints]:
     """Return times that never fall, and each row's session number. A clock's reset begins one."""
     steps_ms = np.diff(t_ms, prepend=t_ms[:1])
     resets = np.flatnonzero(steps_ms < -JITTER_MS)
@@ -26,6 +26,6 @@ def mend_clock(source: Source, table: Table, t_ms: Floats) -> tuple[Floats, Ints
     return mended, np.cumsum(steps_ms < -JITTER_MS)
 
 
-def remark_on_jitter(source: Source, n_mended: int) -> None:
+def remark_on_jitter(source: InputFile, n_mended: int) -> None:
     if n_mended:
         source.remarks.append(f"{n_mended:,} times slightly out of order took their neighbour's")

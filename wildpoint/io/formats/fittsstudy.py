@@ -10,7 +10,7 @@ import pandas as pd
 
 from wildpoint.io.formats.trial_logs import LoggedTrial, trial_table
 from wildpoint.io.options import Options
-from wildpoint.io.tables.sources import MAX_LINE_CHARS, Source
+from wildpoint.io.tables.sources import MAX_LINE_CHARS, InputFile
 
 MAX_DEPTH = 32  # the format has five levels
 _ROOT = "Fitts_Study"
@@ -27,13 +27,13 @@ _SHAPES = {
 }
 
 
-def is_fittsstudy(source: Source) -> bool:
+def is_fittsstudy(source: InputFile) -> bool:
     # The parser reads the encoding from the file itself, so UTF-16 must be recognised too.
     head = source.head.replace("\0", "")
     return f"<{_ROOT}" in head or f"<!DOCTYPE {_ROOT}" in head
 
 
-def read_fittsstudy(source: Source, options: Options) -> pd.DataFrame:
+def read_fittsstudy(source: InputFile, options: Options) -> pd.DataFrame:
     source.check_log_size()
     log = _Log(source)
     try:
@@ -57,7 +57,7 @@ def read_fittsstudy(source: Source, options: Options) -> pd.DataFrame:
 class _Log:
     """Gathers trials as the parser passes them, so that no tree is ever built."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self.source, self.depth, self.sequence = source, 0, 0
         self.subject = self.session = self.condition = ""
         self.amplitude_px = self.width_px = math.nan

@@ -18,7 +18,7 @@ from wildpoint.io.formats.clocks import mend_clock
 from wildpoint.io.options import BOX_COLUMNS, Options
 from wildpoint.io.tables.cells import Table
 from wildpoint.io.tables.reading import joined
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.recordings.events import CLICK, CONTEXTS, DOWN, KINDS, MOVE, UP
 
 _CODES = {"m": MOVE} | {
@@ -33,11 +33,11 @@ _BATCH_ROWS = 1 << 16  # as Python objects, a long log would take gigabytes
 _ECHO_MS = 100.0
 
 
-def is_gajos(source: Source) -> bool:
+def is_gajos(source: InputFile) -> bool:
     return _delimiter(source) is not None
 
 
-def _delimiter(source: Source) -> str | None:
+def _delimiter(source: InputFile) -> str | None:
     for row in source.first_rows:
         cells = [cell.strip() for cell in row.cells if cell.strip()]
         if len(cells) >= 4 and cells[0].lower() in _CODES and cells[-1][0].isdigit():
@@ -45,7 +45,7 @@ def _delimiter(source: Source) -> str | None:
     return None
 
 
-def read_gajos(source: Source, options: Options) -> pd.DataFrame:
+def read_gajos(source: InputFile, options: Options) -> pd.DataFrame:
     given = {theirs.strip().lower(): ours for theirs, ours in options.events.items()}
     kinds = _CODES | {code: KINDS.index(ours) for code, ours in given.items() if ours in KINDS}
     records = _read_records(source, kinds)
@@ -85,7 +85,7 @@ def _button(cell: str) -> str:
     return _BUTTONS.get(re.sub(r"(?i)([.,]0+)?(e\+0+)?$", "", cell), cell)
 
 
-def _read_records(source: Source, kinds: dict[str, int]) -> Table:
+def _read_records(source: InputFile, kinds: dict[str, int]) -> Table:
     """Read the records of known `kinds` as a table of their code and `_FIELDS`."""
     delimiter, parts = _delimiter(source) or ",", []
     records = _records(source, delimiter, kinds)
@@ -98,7 +98,7 @@ def _read_records(source: Source, kinds: dict[str, int]) -> Table:
     return joined(parts)
 
 
-def _records(source: Source, delimiter: str, kinds: dict[str, int]) -> Iterator[tuple[Any, ...]]:
+def _records(source: InputFile, delimiter: str, kinds: dict[str, int]) -> Iterator[tuple[Any, ...]]:
     """Yield each known record's line, code and `_FIELDS`, and count the others as skipped."""
     others = Counter[str]()
     for line, cells in source.rows(delimiter):

@@ -10,7 +10,7 @@ from wildpoint.io.options import Options
 from wildpoint.io.tables.cells import Table
 from wildpoint.io.tables.headers import HeaderRow
 from wildpoint.io.tables.reading import find_columns
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 
 _NUMBERS = ("sequence", "a", "w", "trial", "from_x", "from_y", "to_x", "to_y")
 _LABELS = ("app", "participant", "condition", "session", "block", "tasktype")
@@ -19,11 +19,11 @@ _MARKER = "t_x_y"
 _USE_ORIGINAL = "If the file is cut short or was edited, use the original."
 
 
-def is_gofitts(source: Source) -> bool:
+def is_gofitts(source: InputFile) -> bool:
     return source.has_columns(*_NUMBERS, _MARKER)
 
 
-def read_gofitts(source: Source, options: Options) -> pd.DataFrame:
+def read_gofitts(source: InputFile, options: Options) -> pd.DataFrame:
     table, paths = _trials(source, source.header([*_NUMBERS, _MARKER]))
     numbers = zip(*(table.numbers(name, required=True).tolist() for name in _NUMBERS), strict=True)
     labels = zip(*(table.strings(name) for name in _LABELS), strict=True)
@@ -60,7 +60,7 @@ def read_gofitts(source: Source, options: Options) -> pd.DataFrame:
     return trial_table(source, trials)
 
 
-def _trials(source: Source, header: HeaderRow) -> tuple[Table, list[Floats]]:
+def _trials(source: InputFile, header: HeaderRow) -> tuple[Table, list[Floats]]:
     """The leading cells of each trial, and its samples."""
     keys = {name: name for name in (*_NUMBERS, *_LABELS, _MARKER)}
     found = find_columns(source, header, keys, [*_NUMBERS, _MARKER])

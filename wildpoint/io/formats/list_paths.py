@@ -16,7 +16,7 @@ from wildpoint.io.formats.screens import JSPSYCH, MOUSETRAP, PSYCHOPY, TrackedSc
 from wildpoint.io.options import Options
 from wildpoint.io.tables.arrow import matches
 from wildpoint.io.tables.cells import MISSING, Table
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import in_ms
 from wildpoint.recordings.events import CLICK, DOWN
 
@@ -38,7 +38,7 @@ class ScreenPath(NamedTuple):
 
 
 def paths_of(
-    table: Table, trial: Ints, screen: TrackedScreen, source: Source, options: Options
+    table: Table, trial: Ints, screen: TrackedScreen, source: InputFile, options: Options
 ) -> Iterator[ScreenPath]:
     """Yield one screen's paths. Neighbouring rows with the same `trial` are one path."""
     lists = {ours: key for ours, key in screen.columns.items() if ours != "response"}
@@ -82,7 +82,7 @@ def has_value(table: Table, key: str) -> Bools:
     return np.array([text.lower() not in _NO_VALUE for text in table.strings(key)])
 
 
-def _fresh_rows(table: Table, screen: TrackedScreen, keys: list[str], source: Source) -> Ints:
+def _fresh_rows(table: Table, screen: TrackedScreen, keys: list[str], source: InputFile) -> Ints:
     """Find the rows with new samples. OpenSesame repeats a screen's lists until it shows again."""
     rows = np.flatnonzero(has_value(table, screen.lead))
     stale = matches(table.text(screen.lead), r"[,; ]")[rows]  # a single sample may well repeat
@@ -92,7 +92,7 @@ def _fresh_rows(table: Table, screen: TrackedScreen, keys: list[str], source: So
     return rows[~stale]
 
 
-def _samples(table: Table, lists: dict[str, str], source: Source) -> tuple[Table, Ints]:
+def _samples(table: Table, lists: dict[str, str], source: InputFile) -> tuple[Table, Ints]:
     """A row for each sample, under our names, and the row of `table` that each comes from."""
     split = split_objects if "samples" in lists else split_lists
     columns = {ours: split(table, key) for ours, key in lists.items()}
@@ -126,7 +126,7 @@ def _events(cells: Table, first: Bools) -> tuple[NDArray[Any], NDArray[Any], boo
 
 
 def _answered(
-    table: Table, screen: TrackedScreen, cells: Table, source: Source, options: Options
+    table: Table, screen: TrackedScreen, cells: Table, source: InputFile, options: Options
 ) -> list[bool | None]:
     """For each row, whether its path ends in a click that is not among its samples."""
     given = partial(has_value, table)

@@ -19,14 +19,14 @@ from wildpoint.io.formats.screens import MOUSETRAP, TrackedScreen, find_screens,
 from wildpoint.io.options import Options
 from wildpoint.io.tables.cells import Table
 from wildpoint.io.tables.reading import joined
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 
 _LABELS = ("participant", "device", "context")
 _RUNS_ON_MS = 250.0  # from one screen's last sample to the next one's first
 _IN_FLIGHT_PX_PER_MS = 0.2
 
 
-def read_lists(source: Source, options: Options) -> pd.DataFrame:
+def read_lists(source: InputFile, options: Options) -> pd.DataFrame:
     screens = find_screens(source, options)
     table = _table(source, options, screens)
     trial, labels = _trials(table)
@@ -52,7 +52,7 @@ def read_lists(source: Source, options: Options) -> pd.DataFrame:
     return _events(source, table, sessions, [labels[number] for number in trial])
 
 
-def _table(source: Source, options: Options, screens: list[TrackedScreen]) -> Table:
+def _table(source: InputFile, options: Options, screens: list[TrackedScreen]) -> Table:
     """The screens' columns under their own keys, and the labels and answers under ours."""
     keys = list(dict.fromkeys(key for screen in screens for key in screen.columns.values()))
     named = {
@@ -104,7 +104,7 @@ def _ends_at_rest(path: ScreenPath) -> bool:
 
 
 def _events(
-    source: Source, table: Table, sessions: list[list[ScreenPath]], labels: list[str]
+    source: InputFile, table: Table, sessions: list[list[ScreenPath]], labels: list[str]
 ) -> pd.DataFrame:
     paths = [path for chain in sessions for path in chain]
     t_ms, x, y = np.concatenate([path.samples for path in paths]).T

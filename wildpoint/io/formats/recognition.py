@@ -16,17 +16,17 @@ from wildpoint.io.tables.arrow import matches
 from wildpoint.io.tables.cells import Table
 from wildpoint.io.tables.headers import key_of
 from wildpoint.io.tables.reading import read_parts
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Format = tuple[str, Callable[[Source, Options], Iterable[Table]]]
+Format = tuple[str, Callable[[InputFile, Options], Iterable[Table]]]
 
 EVENT_TABLE: Format = ("event table", event_cells)
 
 
-def recognise(source: Source, options: Options) -> Format | None:
+def recognise(source: InputFile, options: Options) -> Format | None:
     """Return the format's name and a reader of its parts. Columns that the user named win."""
     if is_event_table(source, options) and not _holds_lists(source, options):
         return EVENT_TABLE
@@ -47,13 +47,13 @@ def recognise(source: Source, options: Options) -> Format | None:
     return None
 
 
-def is_summary(source: Source) -> bool:
+def is_summary(source: InputFile) -> bool:
     """GoFitts' .sd1 and .sd2 files, which hold its results and no paths."""
     return source.has_columns("app", "participant", "a", "w", "ae", "mt_ms")
 
 
 def _parts(
-    read: "Callable[[Source, Options], pd.DataFrame]", source: Source, options: Options
+    read: "Callable[[InputFile, Options], pd.DataFrame]", source: InputFile, options: Options
 ) -> Iterable[Table]:
     frame = read(source, options)
     cells = pa.Table.from_pandas(frame, preserve_index=False)
@@ -61,7 +61,7 @@ def _parts(
     return with_our_events([table], source, options)
 
 
-def _holds_lists(source: Source, options: Options) -> bool:
+def _holds_lists(source: InputFile, options: Options) -> bool:
     """Whether the cells of the x column are lists."""
     names = {ours: key_of(options.columns.get(ours, ours)) for ours in ("t_ms", "x", "y")}
     header = source.header(list(names.values()))
@@ -75,6 +75,6 @@ def _holds_lists(source: Source, options: Options) -> bool:
             if re.fullmatch(r"\s*-?[\d.]+\s*", row.cells[at]):
                 return False
             break
-    probe = Source(source.path, source.encoding) if source.grid is None else source
+    probe = InputFile(source.path, source.encoding) if source.grid is None else source
     part = next(read_parts(probe, list(names), [], names, {}, short_rows=True))
     return bool(matches(part.text("x"), IS_LIST).any())

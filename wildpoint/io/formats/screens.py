@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wildpoint.io.options import Options
 from wildpoint.io.tables.headers import HeaderRow, key_of
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 
 MOUSETRAP, PSYCHOPY, JSPSYCH, NAMED = "mousetrap", "PsychoPy", "jsPsych", "lists in cells"
 _IN_LISTS = ("t_ms", "x", "y", "event", "pressed", "response")
@@ -33,7 +33,7 @@ class TrackedScreen(NamedTuple):
         return self.columns.get("x") or self.columns["samples"]
 
 
-def find_screens(source: Source, options: Options) -> list[TrackedScreen]:
+def find_screens(source: InputFile, options: Options) -> list[TrackedScreen]:
     """The screens of a known tool or, if --column names other columns, a screen of those."""
     found = next(filter(None, (list(_known(row)) for row in source.first_rows)), [])
     named = {ours: key_of(name) for ours, name in options.columns.items() if ours in _IN_LISTS}

@@ -9,7 +9,7 @@ from wildpoint.io.event_tables.units import time_unit
 from wildpoint.io.formats.clocks import mend_clock
 from wildpoint.io.options import Options
 from wildpoint.io.tables.reading import joined
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.io.tables.times import in_ms
 from wildpoint.recordings.events import DOWN, SCROLL, UP
 
@@ -17,11 +17,11 @@ _COLUMNS = {"t_ms": "client_timestamp", "button": "button", "event": "state", "x
 _OFF_SCREEN = 65535
 
 
-def is_state_log(source: Source) -> bool:
+def is_state_log(source: InputFile) -> bool:
     return source.has_columns(*_COLUMNS.values())
 
 
-def read_state_log(source: Source, options: Options) -> pd.DataFrame:
+def read_state_log(source: InputFile, options: Options) -> pd.DataFrame:
     names = {**_COLUMNS, **options.columns}
     table = joined(read_log(source, options, list(names), ["participant"], names))
     times, x, y = table.numbers("t_ms", required=True), table.numbers("x"), table.numbers("y")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wildpoint.arrays import Floats
 from wildpoint.io.formats.clocks import JITTER_MS, remark_on_jitter
-from wildpoint.io.tables.sources import Source
+from wildpoint.io.tables.sources import InputFile
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.upkeep import gap_note
 from wildpoint.recordings.task_notes import Trial, as_note, from_note
@@ -36,7 +36,7 @@ class LoggedTrial(NamedTuple):
     in_order: bool = True
 
 
-def trial_table(source: Source, trials: Sequence[LoggedTrial]) -> pd.DataFrame:
+def trial_table(source: InputFile, trials: Sequence[LoggedTrial]) -> pd.DataFrame:
     """The trials as events, with the notes that `throughput` reads."""
     sessions: dict[tuple[str, str], list[LoggedTrial]] = {}
     n_mended = 0
@@ -74,7 +74,7 @@ def trial_table(source: Source, trials: Sequence[LoggedTrial]) -> pd.DataFrame:
     return pd.DataFrame({**labels, **columns}, np.repeat(lines, sizes))
 
 
-def _pieces(source: Source, trials: list[LoggedTrial]) -> list[tuple[int, Floats, list[Note]]]:
+def _pieces(source: InputFile, trials: list[LoggedTrial]) -> list[tuple[int, Floats, list[Note]]]:
     """Samples that end in a click, each with its line and notes, on one clock."""
     # Two files can have the same labels. Their sequences must not be pooled.
     run = f"{trials[0].session} #{zlib.crc32(trials[0].samples.tobytes()):08x}"
@@ -111,7 +111,7 @@ def _is_linked(before: LoggedTrial, trial: LoggedTrial) -> bool:
 
 
 def _note(
-    source: Source,
+    source: InputFile,
     trial: LoggedTrial,
     start_ms: float,
     click: Floats,

@@ -18,7 +18,7 @@ from wildpoint.arrays import Ints
 from wildpoint.io.batches import read_ahead
 from wildpoint.io.tables.arrow import text_column
 from wildpoint.io.tables.headers import DELIMITERS, HeaderRow, is_tuple
-from wildpoint.io.tables.sources import MAX_LINE_CHARS, Source
+from wildpoint.io.tables.sources import MAX_LINE_CHARS, InputFile
 
 BLOCK_BYTES = 1 << 19  # Arrow reads up to 32 blocks ahead
 _BLOCKS_AHEAD = 16  # that another thread parses while the last ones are checked
@@ -41,7 +41,7 @@ class _Ragged(Exception):
 
 
 def parquet_blocks(
-    source: Source, header: HeaderRow, wanted: Wanted, max_bytes: int
+    source: InputFile, header: HeaderRow, wanted: Wanted, max_bytes: int
 ) -> Iterator[RowBlock]:
     from pyarrow.parquet import ParquetFile
 
@@ -64,7 +64,7 @@ def parquet_blocks(
 
 
 def text_blocks(
-    source: Source, header: HeaderRow, wanted: Wanted, max_bytes: int, *, short_rows: bool
+    source: InputFile, header: HeaderRow, wanted: Wanted, max_bytes: int, *, short_rows: bool
 ) -> Iterator[RowBlock]:
     """Read a text table, with empty cells as null. `short_rows` allows lines that end early."""
     first_line = source.head.partition("\n")[0]
@@ -87,7 +87,7 @@ def text_blocks(
 
 
 def _row_blocks(
-    source: Source, header: HeaderRow, wanted: Wanted, after_line: int
+    source: InputFile, header: HeaderRow, wanted: Wanted, after_line: int
 ) -> Iterator[RowBlock]:
     rows = (row for row in _checked_rows(source, header) if row[0] > after_line)
     while batch := list(islice(rows, _BATCH_ROWS)):
@@ -98,7 +98,7 @@ def _row_blocks(
         yield RowBlock(pa.record_batch(columns, list(map(str, wanted))), lines)
 
 
-def _checked_rows(source: Source, header: HeaderRow) -> Iterator[tuple[int, list[str]]]:
+def _checked_rows(source: InputFile, header: HeaderRow) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header, split one at a time: slower than Arrow, but of any width."""
     width, n_of_width, line, cells = len(header.cells), Counter[int](), 0, header.cells
     for line, cells in source.rows(header.delimiter):
@@ -113,7 +113,7 @@ def _checked_rows(source: Source, header: HeaderRow) -> Iterator[tuple[int, list
         _refuse_ragged(source, header, line, len(cells))
 
 
-def _refuse_ragged(source: Source, header: HeaderRow, line: int, n_cells: int) -> NoReturn:
+def _refuse_ragged(source: InputFile, header: HeaderRow, line: int, n_cells: int) -> NoReturn:
     source.fail(
         f"{n_cells} cells where the header has {len(header.cells)}. If the file is cut short, copy "
         "it again; otherwise mend that line.",
@@ -122,7 +122,7 @@ def _refuse_ragged(source: Source, header: HeaderRow, line: int, n_cells: int) -
 
 
 def _arrow_blocks(
-    source: Source, header: HeaderRow, wanted: Wanted, max_bytes: int
+    source: InputFile, header: HeaderRow, wanted: Wanted, max_bytes: int
 ) -> Iterator[RowBlock]:
     source.check_size(max_bytes)
     if header.line == source.first_rows[-1].line and source.path.stat().st_size < _SHORT_BYTES:
@@ -152,7 +152,7 @@ def _arrow_blocks(
 
 
 def _csv_blocks(
-    source: Source,
+    source: InputFile,
     header: HeaderRow,
     max_bytes: int,
     wanted: Wanted,

@@ -14,7 +14,7 @@ from wildpoint.io.refusals import FileRefusal
 from wildpoint.io.tables.blocks import TEXT, RowBlock, parquet_blocks, text_blocks
 from wildpoint.io.tables.cells import Table
 from wildpoint.io.tables.headers import HeaderRow, key_of
-from wildpoint.io.tables.sources import MAX_TABLE_BYTES, Source
+from wildpoint.io.tables.sources import MAX_TABLE_BYTES, InputFile
 
 PARTICIPANT_NAMES = ("participant", "participant_id", "subject", "subject_id", "subject_nr", "id")
 _TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
@@ -40,7 +40,7 @@ def joined(parts: Iterable[Table]) -> Table:
 
 
 def read_table(
-    file: Path | Source,
+    file: Path | InputFile,
     required: Sequence[str],
     optional: Sequence[str] = (),
     names: Mapping[str, str] | None = None,
@@ -49,14 +49,14 @@ def read_table(
 
     `names` gives the file's own name, or the position from 1, for any of them.
     """
-    source = file if isinstance(file, Source) else Source(file)
+    source = file if isinstance(file, InputFile) else InputFile(file)
     return replace(
         joined(read_parts(source, required, optional, names or {}, {})), search_file=None
     )
 
 
 def read_parts(
-    source: Source,
+    source: InputFile,
     required: Sequence[str],
     optional: Sequence[str],
     names: Mapping[str, str],
@@ -99,7 +99,7 @@ def read_parts(
 
 
 def _parts(
-    source: Source,
+    source: InputFile,
     header: HeaderRow,
     places: Mapping[str, int],
     types: Mapping[str, pa.DataType],
@@ -128,7 +128,7 @@ def _size_in_rows(block: RowBlock) -> int:
 
 
 def find_columns(
-    source: Source, header: HeaderRow, keys: Mapping[str, str], required: Sequence[str]
+    source: InputFile, header: HeaderRow, keys: Mapping[str, str], required: Sequence[str]
 ) -> dict[str, int]:
     """The place in `header` of each column that it has, given the key that each goes by."""
     present = header.keys

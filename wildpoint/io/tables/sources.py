@@ -44,7 +44,7 @@ _COLUMNS_NAMED = 30
 
 
 @dataclass
-class Source:
+class InputFile:
     """A file that is being read, and what the user should be told about it.
 
     Readers count in `skipped` what they leave out, and put in `remarks` what they assume.
