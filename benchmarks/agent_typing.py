@@ -31,23 +31,39 @@ def _lost_and_all(recording, with_boxes):
     return overlaps(start_ms, end_ms, gaps_ms).sum(), len(end_ms)
 
 
+def _percent_erased(n_digits, scatter, with_boxes=False, n_before=0, **options):
+    """Of 500 PINs, each after `n_before` other clicks just above the pad."""
+    chance, n_erased = np.random.default_rng(0), 0
+    for _ in range(500):
+        digits, pitch = chance.integers(0, 10, n_digits), chance.uniform(50, 100)
+        pin = clicks_on_pad(digits, pitch, scatter, chance, with_boxes, jitter=0.3, **options)
+        places = chance.uniform((300, 250), (700, 400), (n_before, 2))
+        before = [
+            (pin[0][0] - 2500 * (n_before - i) + late_ms, x, y, kind, "left", None)
+            for i, (x, y) in enumerate(places)
+            for late_ms, kind in ((0, "down"), (80, "up"))
+        ]
+        left = replay(before + pin).events
+        n_erased += not (left.t_ms[left.presses()] > pin[0][0]).any()
+    return n_erased / 5
+
+
 def keypads(run: Bench):
-    for name in ("web", "days", "ring"):
+    for name, most in {"web": 3, "days": 3, "ring": 3, "desk": None, "activities": None}.items():
         recordings = run.recordings(name)
-        for with_boxes in (True, False)[name == "days" :]:
+        for with_boxes in (True, False) if name in ("web", "ring") else (False,):
             lost, n = np.sum([_lost_and_all(one, with_boxes) for one in recordings], axis=0)
-            sizes = "known" if with_boxes else "unknown"
-            run.report(
-                f"keypads: % of {n:,} movements lost, {name}, sizes {sizes}", 100 * lost / n, high=3
-            )
-    chance = np.random.default_rng(0)
-    for with_boxes, scatter in ((True, 0.15), (False, 0.03), (False, 0.08), (False, 0.15)):
+            which = f"{name}, sizes {'known' if with_boxes else 'unknown'}"
+            run.report(f"keypads: % of {n:,} movements lost, {which}", 100 * lost / n, high=most)
+    for how, least, options in (
+        ("sizes known, scatter 15% of a key", 99, {"scatter": 0.15, "with_boxes": True}),
+        ("sizes unknown, scatter 3%", 75, {"scatter": 0.03}),
+        ("sizes unknown, scatter 8%", 75, {"scatter": 0.08}),
+        ("sizes unknown, scatter 15%", 75, {"scatter": 0.15}),
+        ("scatter 8%, repeats by double click", 75, {"scatter": 0.08, "repeat_ms": 200}),
+        ("scatter 8%, after 2 clicks nearby", 75, {"scatter": 0.08, "n_before": 2}),
+        ("scatter 8%, after 5 clicks nearby", None, {"scatter": 0.08, "n_before": 5}),
+    ):
         for n_digits in (4, 6):
-            pins = (chance.integers(0, 10, n_digits) for _ in range(500))
-            runs = (
-                clicks_on_pad(pin, chance.uniform(50, 100), scatter, chance, with_boxes, jitter=0.3)
-                for pin in pins
-            )
-            erased = np.mean([not len(replay(rows).events.presses()) for rows in runs])
-            how = f"sizes {'known' if with_boxes else 'unknown'}, scatter {scatter:.0%} of a key"
-            run.report(f"keypads: % of {n_digits}-digit PINs wholly erased, {how}", 100 * erased)
+            erased = _percent_erased(n_digits, **options)
+            run.report(f"keypads: % of {n_digits}-digit PINs erased, {how}", erased, low=least)

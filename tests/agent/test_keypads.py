@@ -5,8 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from tests.agent.replay import clicks_on_pad, replay
+from tests.agent.replay import Memory, clicks_on_pad, replay
+from wildpoint.agent.clock import Anchor
 from wildpoint.agent.files import TASK_IN_FRONT, AgentFiles
+from wildpoint.agent.recorder import Recorder
 from wildpoint.desktop.tasks.journal import Journal
 from wildpoint.recordings.store.database import Store
 
@@ -38,6 +40,35 @@ def test_any_pin_on_known_keys_is_erased(scale):
 @pytest.mark.parametrize("pin", [(1, 2, 3, 4), (2, 5, 8, 0), (1, 9, 9, 7), (1, 1, 1, 1, 5, 9)])
 def test_a_neatly_clicked_pin_is_erased_without_boxes(pin):
     assert n_presses(clicks_on_pad(pin, 140, 0.01, np.random.default_rng(0), False), scale=2) == 0
+
+
+def test_a_carelessly_clicked_pin_is_erased_without_boxes_unless_it_drags():
+    places = [(448, 422), (492, 510), (583, 561), (425, 512)]  # 1, 5, 9, 4, each 12 px off
+    rows = [(*row[:5], None) for row in clicks([(x, y, 0, 0) for x, y in places])]
+    assert n_presses(rows) == 0
+    rows[1] = (80, 600, 600, "up", "left", None)
+    assert n_presses(rows) == 4
+
+
+@pytest.mark.parametrize("then", [("scroll", ""), ("down", "right")])
+@pytest.mark.parametrize("with_boxes", [True, False])
+def test_a_run_that_ends_before_its_last_answer_is_held_back_and_erased(then, with_boxes):
+    rows = clicks_on_pad((1, 5, 9, 4), 70, 0, np.random.default_rng(0), with_boxes)
+    rows.append((rows[-1][0] + 100, *rows[-1][1:3], *then, None))
+    _, events, notes = replay(rows, lookup_ms=400, memory=(memory := Memory()))
+    assert not len(events) and [note.kind for note in notes] == ["setup", "gap"]
+    assert [step for step, _ in memory.steps] == ["hold", "erase", "hold"]
+    assert memory.steps[-1] == ("hold", None)
+
+
+def test_erasing_across_a_change_of_the_clock_takes_the_same_events():
+    recorder = Recorder("P", memory := Memory())
+    recorder.anchor = Anchor(3_600_000, 0)
+    recorder.add([(t_ms, 0, 0, "move", "", False, "") for t_ms in (1000, 2000, 3000)])
+    recorder.end_session()
+    recorder.anchor = Anchor(0, 0)
+    recorder.erase_since(2500)
+    assert memory.parts[0].t_ms.tolist() == [3_601_000, 3_602_000]
 
 
 def test_a_staggered_keyboard_in_a_page_is_erased():

@@ -6,7 +6,10 @@ Every captured row passes through here on its way to the recorder. Times are on 
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from wildpoint.agent.keypads import Area, Click, keypad_under
 from wildpoint.agent.recorder import Press, Recorder
@@ -19,10 +22,12 @@ _BETWEEN_KEYS_MS = 8000  # slow hands need seconds for a key
 _MAX_RUN = 12
 _APPROACH_MS = 30_000  # the way to the first key, and resting on it, show which key it is
 _LEAVING_MS = 100  # a movement that began inside the gap must not pass for a short one
+_DRAG_PX = 40  # more than an unsteady hand slips
 _KEY_ROLES = (None, "button", "link")
 
 
-class _Key(NamedTuple):
+@dataclass
+class _Key:
     """A left click that may turn out to be on a key."""
 
     press: Press
@@ -44,6 +49,8 @@ class Guard:
         self._erased: deque[tuple[float, float]] = deque(maxlen=_MAX_RUN)
         self._password = False
         self._run: list[_Key] = []  # the latest clicks in a row
+        # The run of each click that lookup has yet to answer. It is judged even if it has ended.
+        self._unjudged: dict[Press, list[_Key]] = {}
         self._pressed_ms = self._button_ms = -math.inf
         self._pad: Area | None = None
         self._pad_scale = 1.0
@@ -54,7 +61,8 @@ class Guard:
         `typing` is capture's reason to keep none of them, if it has one.
         """
         reason = typing or (PASSWORD if self._password else "")
-        only_moves = all(row[3] == "move" for row in rows)
+        groups = [(kind, list(group)) for kind, group in groupby(rows, itemgetter(3))]
+        only_moves = all(kind == "move" for kind, _ in groups)
         if not rows or (only_moves and not (reason or self._gap or self._pad)):
             return self._recorder.add(rows)
         if self._in_task():
@@ -64,7 +72,13 @@ class Guard:
         if reason:
             self._withhold(rows[0][0], rows[-1][0], reason)
             return []
-        return [press for row in rows for press in self._add(row)]
+        presses = []
+        for kind, group in groups:
+            if kind == "move" and not (self._gap or self._pad):
+                self._recorder.add(group)
+            else:
+                presses += [press for row in group for press in self._add(row)]
+        return presses
 
     def _add(self, row: Row) -> list[Press]:
         """Record one row, unless it lies on a keypad that is in use."""
@@ -94,32 +108,38 @@ class Guard:
             approach_ms = min(max(button_ms + 0.5, t_ms - _APPROACH_MS), t_ms)
             self._run.append(_Key(presses[0], Click(t_ms, x / scale, y / scale), approach_ms))
             del self._run[:-_MAX_RUN]
-            self._recorder.hold_back(self._run[0].approach_ms)
+            self._unjudged[presses[0]] = self._run
+            self._hold_back()
+        elif (kind, button) == ("up", "left") and self._run:
+            key, scale = self._run[-1], scale_at(self.monitors, x, y)
+            if math.hypot(x - key.press.x, y - key.press.y) > _DRAG_PX * scale:
+                key.click = key.click._replace(dragged=True)
         return presses
 
     def answered(self, press: Press, answer: dict[str, Any]) -> None:
         """Store what lay under a press, unless that press turns out to be typing."""
-        presses = [key.press for key in self._run]
+        run = self._unjudged.pop(press, [])
+        presses = [key.press for key in run]
         if press in presses:
-            self._judge(presses.index(press), answer)
+            self._judge(run, presses.index(press), answer)
+        self._hold_back()  # after any erasure, so that no upload comes between
         if not any(start_ms <= press.steady_ms <= end_ms for start_ms, end_ms in self._erased):
             self._recorder.note(target_note(press.t_ms, nth=press.nth, **answer), press.session)
 
-    def _judge(self, at: int, answer: dict[str, Any]) -> None:
-        """Add a target to click number `at` of the run, and erase the run if it is on a keypad."""
-        press, click, approach_ms = self._run[at]
+    def _judge(self, run: list[_Key], at: int, answer: dict[str, Any]) -> None:
+        """Add a target to click number `at` of a run, and erase the run if it is on a keypad."""
         if answer.get("role") not in _KEY_ROLES:
-            del self._run[: at + 1]
-            self._recorder.hold_back(self._run[0].approach_ms if self._run else None)
+            del run[: at + 1]
             return
-        scale = scale_at(self.monitors, press.x, press.y)
+        key = run[at]
+        scale = scale_at(self.monitors, key.press.x, key.press.y)
         if "box" in answer:
             left, top, width, height = (value / scale for value in answer["box"])
-            self._run[at] = _Key(press, click._replace(box=(left, top, width, height)), approach_ms)
-        if pad := keypad_under([key.click for key in self._run[: at + 1]]):
-            while at and pad.holds(self._run[at - 1].click.x, self._run[at - 1].click.y):
+            key.click = key.click._replace(box=(left, top, width, height))
+        if pad := keypad_under([key.click for key in run[: at + 1]]):
+            while at and pad.holds(run[at - 1].click.x, run[at - 1].click.y):
                 at -= 1
-            self._erase(self._run[at].approach_ms, KEYPAD)
+            self._erase(run[at].approach_ms, KEYPAD)
             self._pad, self._pad_scale = pad, scale
 
     def focus_known(self, on_password: bool, since_ms: float) -> None:
@@ -132,11 +152,16 @@ class Guard:
         """Release the run of clicks for upload once no further click has come in time."""
         if self._run and now_ms - self._pressed_ms > _BETWEEN_KEYS_MS:
             self._run = []
-            self._recorder.hold_back(None)
+            self._hold_back()
 
     def _end_run(self) -> None:
         self._run, self._pad = [], None
-        self._recorder.hold_back(None)
+        self._hold_back()
+
+    def _hold_back(self) -> None:
+        """Keep every run out of uploads that is going on, or that awaits an answer."""
+        runs = (self._run, *self._unjudged.values())
+        self._recorder.hold_back(min((run[0].approach_ms for run in runs if run), default=None))
 
     def interrupt(self) -> None:
         """Close the open gap and the run, because capture has ended or the clock has changed."""

@@ -24,12 +24,18 @@ _PITCH_PER_KEY = 1.7  # at most, from one row to the next
 # Where only the positions are. Looser limits would erase ordinary work: see docs/measurements.md.
 _PITCHES_PX = np.geomspace(48, 130, 24)
 _PITCH_RATIO = (0.85, 1.6)  # across to down
+_USUAL_PITCH_PX, _USUAL_RATIO = 105, (0.95, 1.3)
 _PAD_KEYS = (3, 4)
-_OFF_CENTRE = 0.06  # of the pitch
-_OFF_CENTRE_IF_PIN_LIKE = 0.15
-_OFF_CENTRE_IN_LINE = 0.04  # one row or column is also what menus and toolbars give
-_NEARBY_PX = (250, 300)
-_EVEN_PACE = 3  # the longest wait between two keys, over the shortest
+# The most by which clicks may miss the keys' middles, as a root mean square in pitches, indexed by
+# the number of different keys. One row or column is also what menus, forms and toolbars give.
+_MISS_IN_GRID = np.array([0, 0, 0, 0.125, 0.16])
+_MISS_IN_LINE = np.array([0, 0, 0, 0.05, 0.1])
+_IF_DOUBTFUL = 0.45  # the share of those limits for an unusual pad, or with a double click
+_IF_UNLIKE_A_PIN = 0.25
+_DOUBLE_CLICK_MS = 300
+_NEARBY_PX = (350, 400)
+_MOST_NEARBY = 2  # earlier clicks of the run, such as on the fields of a login
+_EVEN_PACE = 3.5  # the longest wait between two keys, over the shortest
 
 
 class Click(NamedTuple):
@@ -37,6 +43,7 @@ class Click(NamedTuple):
     x: float
     y: float
     box: Box | None = None
+    dragged: bool = False
 
 
 class Area(NamedTuple):
@@ -53,7 +60,13 @@ def keypad_under(clicks: Sequence[Click]) -> Area | None:
     """Return the area of the pad under the last click, if the clicks look like typing."""
     if len(clicks) < MIN_CLICKS:
         return None
-    return _equal_keys(clicks) or _even_grid(clicks[-MIN_CLICKS:], _is_pin_like(clicks))
+    if pad := _equal_keys(clicks):
+        return pad
+    _, xs, ys, *_ = zip(*clicks[-MIN_CLICKS:], strict=True)
+    across, down = (n_keys * _PITCHES_PX[-1] for n_keys in _PAD_KEYS)
+    if max(xs) - min(xs) > across or max(ys) - min(ys) > down:
+        return None
+    return _even_grid(clicks[-MIN_CLICKS:], _leniency(clicks))
 
 
 def _equal_keys(clicks: Sequence[Click]) -> Area | None:
@@ -87,48 +100,60 @@ def _lined_up(edges: np.ndarray, key_px: float, most_lines: int) -> bool:
     return bool((on_lines & (np.ptp(lines, axis=0) < most_lines)).any())
 
 
-def _is_pin_like(clicks: Sequence[Click]) -> bool:
-    """Whether the last clicks came at an even pace, and are about the first in their place."""
+def _leniency(clicks: Sequence[Click]) -> float:
+    """Return the share of the limits on misses that applies to the last clicks.
+
+    A PIN's clicks are about the first in their place, come at an even pace, and drag nothing.
+    """
     earlier, last = np.split(np.array([click[:3] for click in clicks]), [-MIN_CLICKS])
-    nearby = (np.abs(earlier[-3:, 1:] - last[:, 1:].mean(axis=0)) < _NEARBY_PX).all(axis=1)
+    nearby = (np.abs(earlier[:, 1:] - last[:, 1:].mean(axis=0)) < _NEARBY_PX).all(axis=1)
     steps = np.abs(np.diff(last, axis=0))
     waits_ms = steps[steps[:, 1:].max(axis=1) > _PITCHES_PX[0] / 2, 0]  # a repeated key is quick
     is_even = len(waits_ms) and waits_ms.max() <= _EVEN_PACE * waits_ms.min()
-    return bool(is_even and nearby.sum() < 3)
+    if (
+        not is_even
+        or nearby.sum() > _MOST_NEARBY
+        or any(click.dragged for click in clicks[-MIN_CLICKS:])
+    ):
+        return _IF_UNLIKE_A_PIN
+    return _IF_DOUBTFUL if steps[:, 0].min() < _DOUBLE_CLICK_MS else 1.0
 
 
-def _even_grid(clicks: Sequence[Click], pin_like: bool) -> Area | None:
+def _even_grid(clicks: Sequence[Click], leniency: float) -> Area | None:
     """Find a pad, 3 keys across and 4 down, with clicks near the middles of three or more keys."""
     points = np.array([(click.x, click.y) for click in clicks])
-    if (np.ptp(points, axis=0) > _PITCHES_PX[-1] * np.array(_PAD_KEYS)).any():
-        return None
     (columns, off_x), (rows, off_y) = (_nearest_lines(values) for values in points.T)
     # Each of these has a row for every pitch across, and a column for every pitch down.
     n_across, n_down = np.ptp(columns, axis=1)[:, None] + 1, np.ptp(rows, axis=1)[None, :] + 1
-    off_centre = np.maximum.outer(off_x, off_y)
+    miss = np.sqrt(np.add.outer(off_x, off_y) / 2)
     ratio = np.divide.outer(_PITCHES_PX, _PITCHES_PX)
     # One number for each key, sorted so that the different keys can be counted.
     keys = np.sort(columns[:, None] * 100 + rows[None, :], axis=2)
-    allowed = _OFF_CENTRE_IF_PIN_LIKE if pin_like else _OFF_CENTRE
+    n_keys = 1 + np.count_nonzero(np.diff(keys, axis=2), axis=2)
+    limit = np.where((n_across > 1) & (n_down > 1), _MISS_IN_GRID[n_keys], _MISS_IN_LINE[n_keys])
+    is_usual = _is_within(ratio, _USUAL_RATIO) & (_PITCHES_PX[:, None] <= _USUAL_PITCH_PX)
     fits = (
-        (off_centre <= np.where((n_across > 1) & (n_down > 1), allowed, _OFF_CENTRE_IN_LINE))
+        (miss < limit * np.where(is_usual, leniency, min(leniency, _IF_DOUBTFUL)))
         & ((n_across <= _PAD_KEYS[0]) & (n_down <= _PAD_KEYS[1]))
-        & ((_PITCH_RATIO[0] < ratio) & (ratio < _PITCH_RATIO[1]))
-        & (np.count_nonzero(np.diff(keys, axis=2), axis=2) >= 2)
+        & _is_within(ratio, _PITCH_RATIO)
     )
     if not fits.any():
         return None
-    best = np.unravel_index(np.where(fits, off_centre, np.inf).argmin(), fits.shape)
+    best = np.unravel_index(np.where(fits, miss, np.inf).argmin(), fits.shape)
     return _pad_around(points, _PITCHES_PX[list(best)])
 
 
+def _is_within(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    return (limits[0] < values) & (values < limits[1])
+
+
 def _nearest_lines(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for each pitch, each value's grid line and the largest miss in pitches."""
+    """Return, for each pitch, each value's grid line and the mean square miss in pitches."""
     steps = values / _PITCHES_PX[:, None]
     # The circular mean of the values' places within a pitch.
     origin = np.angle(np.exp(2j * np.pi * steps).sum(axis=1, keepdims=True)) / (2 * np.pi)
     lines = np.round(steps - origin)
-    return lines, np.abs(steps - origin - lines).max(axis=1)
+    return lines, np.var(steps - lines, axis=1)
 
 
 def _pad_around(points: np.ndarray, pitch: np.ndarray) -> Area:

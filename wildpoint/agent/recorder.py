@@ -58,7 +58,8 @@ class Recorder:
     def __init__(self, participant: str, sink: Sink, latest: Session | None = None) -> None:
         self.anchor = Anchor.now()
         self._participant, self._sink = participant, sink
-        self._saved_ms: dict[Session, float] = {}  # steady time of the last event handed over
+        # The steady time of each session's last event that was handed over, and its anchor
+        self._saved: dict[Session, tuple[float, Anchor]] = {}
         self._held_ms: float | None = None
         self._session = latest
         self._open = False
@@ -76,6 +77,7 @@ class Recorder:
     def add(self, rows: list[Row]) -> list[Press]:
         """Add captured rows, and return the presses among them."""
         presses = []
+        stored_ms = self.anchor.stored_ms
         for steady, x, y, name, button, injected, device in rows:
             kind = _KIND[name]
             # Only motion tells the device: people move with one and click with another.
@@ -85,7 +87,9 @@ class Recorder:
             if not self._open:
                 self._open_session(steady)
             self._last_steady_ms = steady
-            t_ms = self._last_ms = max(self.anchor.stored_ms(steady), self._last_ms)
+            if (t_ms := stored_ms(steady)) < self._last_ms:
+                t_ms = self._last_ms
+            self._last_ms = t_ms
             if not self._rows:
                 self._oldest_ms = min(self._oldest_ms, steady)
             self._rows.append((t_ms, x, y, kind, button, injected))
@@ -150,9 +154,9 @@ class Recorder:
         from_ms = self.anchor.stored_ms(from_steady_ms)
         self._rows = [row for row in self._rows if row[0] < from_ms]
         self._notes = [n for n in self._notes if n.kind != "target" or n.start_ms < from_ms]
-        for session, saved_ms in self._saved_ms.items():
+        for session, (saved_ms, anchor) in self._saved.items():
             if saved_ms >= from_steady_ms:
-                self._sink.erase_since(session, from_ms)
+                self._sink.erase_since(session, anchor.stored_ms(from_steady_ms))
         return self._last_steady_ms
 
     def hold_back(self, from_steady_ms: float | None) -> None:
@@ -188,6 +192,6 @@ class Recorder:
         self._oldest_ms = math.inf
         if self._session and (self._rows or self._notes):
             if self._rows:
-                self._saved_ms[self._session] = self._last_steady_ms
+                self._saved[self._session] = self._last_steady_ms, self.anchor
             self._sink.save(Recording(self._session, Events.from_rows(self._rows), self._notes))
             self._rows, self._notes = [], []
