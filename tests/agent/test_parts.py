@@ -11,7 +11,7 @@ import pytest
 from tests.agent.conftest import Agent
 from tests.x11 import wait_for
 from wildpoint.agent import selftest, writer
-from wildpoint.agent.capture import worker, x11
+from wildpoint.agent.capture import worker, x11, x11_record
 from wildpoint.agent.capture.touchpad import TwoFingers
 from wildpoint.agent.recorder import Recorder
 from wildpoint.recordings.events import MOVE, Events, Recording, Session
@@ -140,6 +140,29 @@ def test_the_x_servers_clock_need_not_be_ours(screen, mouse, monkeypatch, ahead_
     [row] = wait_for(lambda: source.position() and source.read(0.1))
     slack_ms = 50 + sent_ms - began_ms  # the source's one reading of the clock lay in that span
     assert sent_ms - slack_ms < row[0] < x11.steady_ms() + slack_ms
+
+
+@pytest.mark.parametrize("rate_hz", [125, 1000, 8000])
+def test_reads_are_rare_but_leave_room_for_a_fast_mouse_after_slow_movement(rate_hz):
+    pacer, most_events = x11_record.ReadPacer(), 0
+    for now_hz, duration_s in [(rate_hz, 1), (100, 20), (rate_hz, 5)]:
+        while duration_s > 0:
+            most_events = max(most_events, n_events := round(now_hz * pacer.wait_s))
+            duration_s -= pacer.wait_s
+            pacer.follow(128 * n_events, pacer.wait_s)
+    assert most_events < 200  # the socket counts as full from 208
+    assert pacer.wait_s == pytest.approx(min(0.05, 94 / rate_hz), rel=0.05)
+
+
+def test_a_press_ends_the_gathering_of_events(screen, mouse, monkeypatch):
+    monkeypatch.setattr(x11_record, "SEND_S", 3600)
+    source = x11.X11Source()
+    source.read(0)  # the reply that recording has begun
+    source._recorded._pacer.wait_s = 3600
+    mouse.move(3, 4)
+    mouse.press()
+    wait_for(lambda: mouse.server.screen().root.query_pointer().mask)  # which flushes the server
+    assert [row[3] for row in source.read(30)][-1] == "down"
 
 
 def test_the_self_test_can_fail():

@@ -73,8 +73,8 @@ class Anchor(NamedTuple):
         return cls(round(wall - (before + after) / 2, 1), asleep)
 
     def stored_ms(self, steady: float) -> float:
-        """Turn a steady time into the calendar time that is stored."""
-        return round(steady + self.offset_ms, 1)
+        """Turn a finite steady time into the calendar time that is stored, in tenths of a ms."""
+        return round(10 * (steady + self.offset_ms)) / 10  # `round(..., 1)` goes through text
 
     def broken_by(self, later: "Anchor") -> str | None:
         """Return why this anchor no longer holds, or None if it does."""

@@ -10,8 +10,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
@@ -179,12 +180,17 @@ def _write(path: Path, content: Control | Report, durable: bool) -> None:
             os.fsync(file.fileno())
 
 
+@lru_cache(maxsize=2)  # the agent reads the same control file several times a second
+def _parse(data: bytes, kind: Any) -> Any:
+    saved = dict(json.loads(data or b"{}"))
+    # Another version may have written other keys.
+    return kind(**{f.name: saved[f.name] for f in fields(kind) if f.name in saved})
+
+
 def _read(path: Path, kind: type[_Content]) -> _Content:
     for _ in range(20):
         try:
-            saved = dict(json.loads(path.read_bytes() or b"{}"))
-            # Another version may have written other keys.
-            return kind(**{f.name: saved[f.name] for f in fields(kind) if f.name in saved})
+            return cast(_Content, _parse(path.read_bytes(), cast(Any, kind)))
         except FileNotFoundError:
             return kind()
         except (ValueError, TypeError):  # perhaps read in the middle of a write

@@ -8,6 +8,7 @@ from collections import deque
 from typing import Any, Protocol
 
 BATCH_S = 0.02  # waking up costs more than parsing, so events are read in batches
+SEND_S = 0.2  # the longest that capture keeps events, if no press is among them
 # Reasons for a gap
 KEYBOARD, PASSWORD, LOCKED = "on-screen keyboard", "password field", "screen locked"
 X_BUTTONS = {1: "left", 2: "middle", 3: "right", 8: "x1", 9: "x2"}  # GNOME counts the same way
@@ -30,7 +31,7 @@ class Source(Protocol):
     behind: bool  # the last read came so late that the OS may have dropped events
 
     def read(self, wait_s: float) -> list[Row]:
-        """Wait up to `wait_s` for an event, then `BATCH_S` for more."""
+        """Wait up to `wait_s` for an event, then a little for more: `BATCH_S` if it is a press."""
 
     def finish(self) -> list[Row]:
         """Stop listening, and return every event that has happened and not been read."""

@@ -28,7 +28,9 @@ _SILENT_MS = 5000
 _START_MS = _STANDBY_MS = 30_000
 _TICK_S = 1.2  # just longer than capture's heartbeat, which then does the waking
 _TICK_MS = 1000 * _TICK_S
+_BUSY_TICK_S = 0.8  # just shorter than that heartbeat
 _PAUSED_TICK_S = 0.5
+_ROUTINE = ("events", "focus", "answer")  # messages that change nothing that a tick acts on
 _MAX_RETRY_MS = 30_000
 _LAST_WRITE_S = 10.0
 _ASKED_FOR = {"pause", "someone else", "erasing", "study ended"}  # gaps that are no failure
@@ -69,6 +71,7 @@ class Supervisor:
         self._uploads = Uploads(files, participant)
         self._capture: Child | None = None
         self._listening = self._stopping = self._held = self._finished = False
+        self._needs_tick = False
         self._keeps_trying = patient
         self._heeded_pause_ms = self._control.pause_steady_ms
         self._problem = ""
@@ -88,15 +91,14 @@ class Supervisor:
     def stop(self) -> None:
         """Ask `run` to end. This is safe in a signal handler or another thread."""
         self._stopping = True
-        self._inbox.put((None, ()))
+        self._inbox.put((None, ("stop",)))
 
     def run(self) -> None:
         """Record until stopped. Raises WildpointError if capture cannot even begin."""
         try:
             while not self._stopping:
                 self._tick()
-                idle_s = _TICK_S if self._capture else _PAUSED_TICK_S
-                self._receive(min(idle_s, self._recorder.due_in_s()))
+                self._wait()
         except WildpointError as error:
             self._problem = str(error)
             raise
@@ -105,20 +107,33 @@ class Supervisor:
         if self._report.unsaved:
             raise WildpointError(self._report.problem)
 
+    def _wait(self) -> None:
+        """Handle messages for about a second, or until something needs a tick."""
+        began_s, waited_s = time.monotonic(), 0.0
+        idle_s = _TICK_S if self._capture else _PAUSED_TICK_S
+        self._needs_tick = False
+        while waited_s < _BUSY_TICK_S and not self._needs_tick:
+            self._receive(min(idle_s - waited_s, self._recorder.due_in_s()))
+            waited_s = time.monotonic() - began_s
+
     def _deliver(self, child: Child, message: Message) -> None:
         self._inbox.put((child, message))
 
     def _receive(self, wait_s: float) -> None:
         """Handle all of the children's messages, waiting up to `wait_s` for the first."""
-        with suppress(queue.Empty):
-            child, message = self._inbox.get(timeout=max(wait_s, 0))
-            while True:
-                self._check_clock()
-                if child and child is self._capture:
-                    self._handle(message)
-                elif child and child is self._finder.child:
-                    self._finder.handle(message)
-                child, message = self._inbox.get_nowait()
+        try:
+            letters = [self._inbox.get(timeout=max(wait_s, 0))]
+        except queue.Empty:
+            self._needs_tick = True
+            return
+        letters += (self._inbox.get() for _ in range(self._inbox.qsize()))
+        for child, message in letters:
+            self._needs_tick |= message[0] not in _ROUTINE
+            self._check_clock()
+            if child and child is self._capture:
+                self._handle(message)
+            elif child and child is self._finder.child:
+                self._finder.handle(message)
 
     def _handle(self, message: Message) -> None:
         """Handle one message of the capture process. `capture.worker` lists them."""
@@ -127,7 +142,8 @@ class Supervisor:
             case ("events", rows, typing):
                 pause_ms = self._new_pause_ms() if rows else math.inf
                 until_ms = min(pause_ms, self._uploads.ends_ms - self._recorder.anchor.offset_ms)
-                rows = [row for row in rows if row[0] < until_ms]
+                if until_ms < math.inf:
+                    rows = [row for row in rows if row[0] < until_ms]
                 presses = self._guard.add(rows, typing)
                 for press in presses:
                     self._finder.ask(press)
@@ -164,6 +180,7 @@ class Supervisor:
         control = self._control
         with suppress(WildpointError, OSError):  # the next tick reports it
             control = self._files.control()
+        self._needs_tick |= control != self._control
         heeded = control.pause_steady_ms in (0.0, self._heeded_pause_ms)
         return math.inf if heeded else control.pause_steady_ms
 

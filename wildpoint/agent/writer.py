@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from wildpoint.agent import destruction
 from wildpoint.errors import WildpointError
-from wildpoint.recordings.events import Note, Recording, Session
+from wildpoint.recordings.events import Events, Note, Recording, Session
 from wildpoint.recordings.store import chunks, unsettled, upkeep
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.location import cache_path, drop_cache
@@ -21,11 +21,17 @@ from wildpoint.recordings.store.upkeep import gap_note, merge_chunks
 
 MAX_BACKLOG_BYTES = 12 << 20  # hours of unbroken movement at 125 Hz
 _OBJECT_BYTES = 500
+_MAX_UNPACKED = 3  # steps; the events of a longer backlog are compressed
 _RETRY_S = 1.0
 _MERGE_S = 300.0
 _PER_COMMIT = 100
 _IDLE_S = 2.0  # longer than the time between two batches of a moving pointer
 _CHECKPOINT_S = 10.0
+
+
+class _Packed(NamedTuple):
+    data: bytes
+    n_events: int
 
 
 class _Step(NamedTuple):
@@ -53,6 +59,7 @@ class Writer:
         self._setup: tuple[Session, Note] | None = None
         self._store: Store | None = None
         self._inode = 0
+        self._stamp: tuple[int, ...] | None = None
         self._backlog: deque[_Step] = deque()
         self._backlog_bytes = 0
         self._lost: dict[Session, tuple[float, float]] = {}
@@ -72,11 +79,10 @@ class Writer:
                 self._lost[session] = (float(min(times)), float(max(times)))
                 setups = [note for note in notes if note.kind == "setup"]
                 if setups:  # later events of the session need them
-                    self._queue_rows(session, 0, b"", setups, setups[0].start_ms)
+                    self._queue_rows(session, setups, setups[0].start_ms)
                 return
             self._note_losses()
-            packed = chunks.pack(events) if len(events) else b""
-            self._queue_rows(session, len(events), packed, notes, float(min(times)))
+            self._queue_rows(session, notes, float(min(times)), events)
 
     def erase_since(self, session: Session, from_ms: float) -> None:
         """Erase the end of a session, from the file and from its log."""
@@ -94,14 +100,19 @@ class Writer:
         self._wake.set()
 
     def _queue_rows(
-        self, session: Session, n: int, packed: bytes, notes: list[Note], start_ms: float
+        self, session: Session, notes: list[Note], start_ms: float, events: Events | None = None
     ) -> None:
-        append = partial(self._append, session, n, packed, notes, start_ms)
-        self._queue(_Step(append, start_ms, len(packed) + _OBJECT_BYTES * (1 + len(notes))))
+        size_bytes = _OBJECT_BYTES * (1 + len(notes))
+        held: Events | _Packed | None = events
+        if events and len(self._backlog) >= _MAX_UNPACKED:
+            held = _Packed(chunks.pack(events), len(events))
+            size_bytes += len(held.data)
+        append = partial(self._append, session, held, notes, start_ms)
+        self._queue(_Step(append, start_ms, size_bytes))
 
     def _note_losses(self) -> None:
         for session, span in self._lost.items():
-            self._queue_rows(session, 0, b"", [gap_note(*span, "lost events")], span[0])
+            self._queue_rows(session, [gap_note(*span, "lost events")], span[0])
         self._lost.clear()
 
     def unsaved_since_ms(self) -> float:
@@ -172,6 +183,14 @@ class Writer:
         except OSError:
             return True
 
+    def _has_changed(self) -> bool:
+        """Whether the file was written since the last call. A commit writes only to its log."""
+        before, self._stamp = self._stamp, None
+        with suppress(OSError):
+            stat = self._db.stat()
+            self._stamp = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+        return self._stamp != before
+
     def _opened(self) -> Store:
         """Return the store, opened anew if its file has been moved or destroyed."""
         # Writes to a file that has been moved, deleted or overwritten would succeed, and be lost.
@@ -179,7 +198,7 @@ class Writer:
             # A move to another disk is a copy, which no later checkpoint reaches.
             self._file_gap = self._logged_since_ms, "database moved"
             self._close_store()
-        if destruction.is_destroyed(self._db, in_use=bool(self._store)):
+        if self._has_changed() and destruction.is_destroyed(self._db, in_use=bool(self._store)):
             self._replace_file()
         if not self._store:
             self._store = Store(self._db, create=True, timeout_s=1.0)
@@ -221,8 +240,7 @@ class Writer:
     def _append(
         self,
         session: Session,
-        n: int,
-        packed: bytes,
+        events: Events | _Packed | None,
         notes: list[Note],
         start_ms: float,
         store: Store,
@@ -239,8 +257,10 @@ class Writer:
         if self._file_gap:
             notes = [gap_note(self._file_gap[0], start_ms, self._file_gap[1]), *notes]
             self._file_gap = None
-        if n:
-            store.append(session_id, chunks.unpack(packed, n))
+        if isinstance(events, _Packed):
+            events = chunks.unpack(*events)
+        if events:
+            store.append(session_id, events)
         store.add_notes(session_id, notes)
         self._unmerged.add(session_id)
 

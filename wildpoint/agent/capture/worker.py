@@ -10,14 +10,14 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 
 from wildpoint.agent.children import listen_to_parent, send
 from wildpoint.agent.clock import steady_ms, utc_offset_min
-from wildpoint.agent.source import CaptureLost, Row, Source
+from wildpoint.agent.source import SEND_S, CaptureLost, Row, Source
 from wildpoint.agent.wayland import is_wayland
 from wildpoint.errors import WildpointError
 
-_SEND_MS = 200
 _CATCH_UP_MS = 100
 _WAIT_S = 0.5
 _ON_ITS_WAY_S = 0.05  # for input that was made before the stop, but that the OS has yet to handle
@@ -71,7 +71,8 @@ def relay(source: Source, tell: Callable[..., None], stopping: threading.Event) 
 
     try:
         while not stopping.is_set():
-            new = source.read(_SEND_MS / 1000 if rows else _WAIT_S)
+            left_s = max(SEND_S - (steady_ms() - sent_ms) / 1000, 0)
+            new = source.read(left_s if rows else _WAIT_S)
             rows += new
             now_ms = steady_ms()
             if blindness.follow(source.blind(), now_ms):
@@ -85,8 +86,8 @@ def relay(source: Source, tell: Callable[..., None], stopping: threading.Event) 
                     tell("gap", new[0][0], now_ms + _CATCH_UP_MS, "fell behind")
             due = now_ms - checked_ms >= _CHECK_MS
             # A press goes at once, because its target may be gone by the release.
-            pressed = any(row[3] == "down" for row in new)
-            if due or pressed or (rows and now_ms - sent_ms >= _SEND_MS):
+            pressed = "down" in map(itemgetter(3), new)
+            if due or pressed or (rows and now_ms - sent_ms >= 1000 * SEND_S):
                 pass_on()
                 sent_ms = now_ms
             if due:

@@ -49,13 +49,13 @@ def is_keyboard_at(root: Any, x: int, y: int) -> bool:
 
 
 def devices(server: Any) -> dict[int, Device]:
-    """Return every device by its number. XTEST and the master pointers stand for programs."""
+    """Return every device by its number. XTEST, master pointers and 0 stand for programs."""
     known = {
         info.deviceid: PROGRAM
         for info in server.xinput_query_device(xinput.AllDevices).devices
         if info.use == xinput.MasterPointer or "XTEST" in info.name
     }
-    return known | {number: Device(label) for number, label, _ in _hardware(server)}
+    return {0: PROGRAM} | known | {number: Device(label) for number, label, _ in _hardware(server)}
 
 
 def settings(server: Any) -> dict[str, Any]:
