@@ -13,7 +13,6 @@ from wildpoint.errors import WildpointError
 if TYPE_CHECKING:
     import pandas as pd
 
-
 _Label = Annotated[str | None, "Only the groups with this label.", "NAME"]
 _FORMATS = {"r2": ".3f", "rmse": ".3g", "rmse_sd": ".3g", "aic": ".1f", "waic": ".1f"}
 
@@ -78,9 +77,8 @@ def _fit(
         say(f"Drew {len(save_checks(fits.groups, plots))} figures in {plots}")
 
 
-class _Choice:
-    """Which of the saved models and groups answer."""
-
+class _Predicting:
+    end_width: Annotated[float | None, "At the end of a narrowing or widening tunnel."] = None
     distribution: Annotated[
         str | None, Option(help="Such as gamma.", show_default="the best", metavar="NAME")
     ] = None
@@ -91,12 +89,11 @@ class _Choice:
     tunnel: _Label = None
 
 
-@for_models.command(_Choice)
+@for_models.command(_Predicting)
 def _predict(
     saved: Annotated[Path, Argument(help="Written by `fit --save`.", metavar="FILE.json")],
     amplitude: Annotated[float, "The path's length, or the target's distance."],
     width: Annotated[float, "In the same unit as the amplitude."],
-    end_width: Annotated[float | None, "At the end of a narrowing or widening tunnel."] = None,
     quantile: Annotated[
         list[float] | None,
         Option(help="Between 0 and 1; may be repeated.", show_default="0.05, 0.5, 0.95"),
@@ -114,15 +111,7 @@ def _predict(
     from wildpoint.analysis.fitting import QUANTILES, predict
 
     quantiles, times_ms = quantile or QUANTILES, within_ms or ()
-    table = predict(
-        saved,
-        amplitude,
-        width,
-        end_width=end_width,
-        quantiles=quantiles,
-        within_ms=times_ms,
-        **shared,
-    )
+    table = predict(saved, amplitude, width, quantiles=quantiles, within_ms=times_ms, **shared)
     output(table, out, "predictions")
 
 

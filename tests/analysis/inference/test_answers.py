@@ -124,3 +124,8 @@ def test_a_plan_gives_the_same_tables_after_more_recording(db, cli, tmp_path):
     assert "Install wildpoint 0.1.0" in cli("measure", "--db", db, "--plan", plan).err
     plan.write_text(json.dumps(content)[:-20])
     assert "not a whole wildpoint plan" in cli("measure", "--db", db, "--plan", plan).err
+
+
+def test_a_plan_refuses_what_it_cannot_hold(tmp_path):
+    with pytest.raises(wildpoint.WildpointError, match="cannot hold `participant`"):
+        wildpoint.write_plan(tmp_path / "plan.json", participant="P01")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,10 @@ class Question:
 
 
 def comparisons_of(cohort: Cohort, question: Question, measures: Sequence[Measure]) -> pd.DataFrame:
-    """Return a row per measure and contrast. `cohort` has the question's `splits`."""
+    """Return a row per measure and contrast. `cohort` has the question's `splits`.
+
+    `p_holm` allows for all the tests in the table.
+    """
     from statsmodels.stats.multitest import multipletests
 
     rows = [_row(*pair) for pair in _effects(cohort, question, measures)]
@@ -119,20 +123,14 @@ def _effects(
             rows, unit = cohort.split(kind), f" h after {name}" if kind == "since" else ""
             bins = question.bin_hours if kind == "since" else None
             conditions[kind] = rows, *in_words(rows[cohort.splits[kind].columns[-1]], bins, unit)
-    for own in (group_levels, *(own for *_, own in conditions.values())):
-        _check_spelling(own)
-    levels = [*group_levels, *(level for *_, own in conditions.values() for level in own)]
-    if question.reference is not None and question.reference not in levels:
-        names = ", ".join(map(repr, levels))
-        fix = f"Give --reference one of {names}" if levels else "Leave out --reference"
-        raise WildpointError(f"Nothing is called {question.reference!r}. {fix}.")
+    _check_levels([group_levels, *(own for *_, own in conditions.values())], question.reference)
     reference = _reference(group_levels, question.reference)
     scores = cohort.split("score") if question.score else None
     days = cohort.usable_days
     dates = pd.to_datetime(days["period"].mask(days["period"] == UNDATED), format="%Y-%m-%d")
     day = (dates - dates.min()).dt.days
 
-    def of(measure: Measure) -> Iterator[Effect]:
+    def effects_on(measure: Measure) -> Iterator[Effect]:
         if group is not None:
             yield from effects.group_effects(scaled_values(measure, days), group, reference, people)
         for kind, (rows, condition, own) in conditions.items():
@@ -149,7 +147,7 @@ def _effects(
             values = scaled_values(measure, days).join(day.rename("day")).dropna()
             yield from effects.slope_effects(values, group, reference)
 
-    return ((measure, effect) for measure in measures for effect in of(measure))
+    return ((measure, effect) for measure in measures for effect in effects_on(measure))
 
 
 def in_words(
@@ -166,13 +164,18 @@ def in_words(
     return values.map(words).astype(object), list(words.values())
 
 
-def _check_spelling(levels: list[str]) -> None:
-    spellings = pd.Series(levels, dtype=str)
-    if len(alike := spellings[spellings.str.casefold().duplicated(keep=False)]):
-        raise WildpointError(
-            f"The values {' and '.join(map(repr, alike))} differ only in capitals. Spell them "
-            "alike, and import their table again."
-        )
+def _check_levels(factors: list[list[str]], reference: str | None) -> None:
+    """Refuse levels of a factor that differ only in capitals, and a reference that is no level."""
+    for spellings in (pd.Series(levels, dtype=str) for levels in factors):
+        if len(alike := spellings[spellings.str.casefold().duplicated(keep=False)]):
+            raise WildpointError(
+                f"The values {' and '.join(map(repr, alike))} differ only in capitals. Spell them "
+                "alike, and import their table again."
+            )
+    if reference is not None and reference not in chain(*factors):
+        names = ", ".join(map(repr, chain(*factors)))
+        fix = f"Give --reference one of {names}" if names else "Leave out --reference"
+        raise WildpointError(f"Nothing is called {reference!r}. {fix}.")
 
 
 def _reference(levels: Iterable[str], asked: str | None) -> str:
