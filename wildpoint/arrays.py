@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Columns = dict[str, NDArray[Any]]  # a table, without the cost of a DataFrame
+Records = NDArray[Any]  # rows with named fields
 
 _Item = TypeVar("_Item", bound=np.generic)
 
@@ -92,3 +93,12 @@ def rows_of(columns: Columns, rows: Ints | slice) -> Columns:
 def stack(parts: Sequence[Columns]) -> Columns:
     """The rows of one or more tables with the same columns."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def float_records(n_rows: int, names: Sequence[str]) -> Records:
+    """Return rows of zeros with these named fields, for compiled code to fill in."""
+    return np.zeros(n_rows, [(name, np.float64) for name in names])
+
+
+def columns_of(records: Records) -> Columns:
+    return {name: records[name] for name in records.dtype.names or ()}

@@ -1,4 +1,4 @@
-"""Kaiser and Reed's "nearly equal ripple" (NER) filters at 100 Hz, applied to long signals."""
+"""Kaiser and Reed's "nearly equal ripple" (NER) filters at 100 Hz."""
 
 import math
 
@@ -8,7 +8,6 @@ from wildpoint.arrays import Floats
 
 STEP_MS = 10.0
 NYQUIST_HZ = 500.0 / STEP_MS
-BLOCK = 32  # signals given to `Filters` have a multiple of this length
 
 
 def low_pass(cutoff_hz: float, width_hz: float, attenuation_db: float) -> Floats:
@@ -34,30 +33,6 @@ def _window(width_hz: float, attenuation_db: float) -> tuple[Floats, Floats]:
     else:
         shape = 0.5842 * (attenuation_db - 21) ** 0.4 + 0.07886 * (attenuation_db - 21)
     return np.arange(-half, half + 1.0), np.kaiser(2 * half + 1, shape)
-
-
-class Filters:
-    """Several centred filters for the same signals, as banded matrices.
-
-    A matrix product runs several times faster than a convolution loop of the same taps.
-    """
-
-    def __init__(self, *taps: Floats) -> None:
-        self.reach = max(map(len, taps)) // 2
-        self._bands = np.zeros((len(taps), BLOCK + 2 * self.reach, BLOCK))
-        for band, kernel in zip(self._bands, taps, strict=True):
-            for column in range(BLOCK):
-                top = column + self.reach - len(kernel) // 2
-                band[top : top + len(kernel), column] = kernel[::-1]
-
-    def __call__(self, signals: Floats) -> Floats:
-        """A signal, or rows of them, through each filter. Unusable within `reach` of the ends."""
-        padded = np.zeros(signals.size + 2 * self.reach)
-        padded[self.reach : -self.reach] = signals.ravel()
-        shape = (signals.size // BLOCK, BLOCK + 2 * self.reach)
-        strides = (BLOCK * padded.itemsize, padded.itemsize)
-        windows: Floats = np.ndarray(shape, padded.dtype, padded, 0, strides).copy()
-        return (windows @ self._bands).reshape(-1, *signals.shape)
 
 
 # Only what lies below 11 Hz survives the last filter, so the 30 Hz ones can be short. They need

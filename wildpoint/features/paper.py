@@ -1,22 +1,15 @@
 """The 34 features of Gajos 2012 ("Computing Movement Features" and Table 3)."""
 
+import math
 from functools import partial
 
 import numpy as np
 
-from wildpoint.arrays import Columns, Floats, Ints, steps_of
+from wildpoint.arrays import Columns, Records, columns_of, float_records
+from wildpoint.compiled import compiled, helper
 from wildpoint.features.measure import Batch, Measure
-from wildpoint.features.peaks import (
-    Peaks,
-    Signs,
-    count_sign_changes,
-    distinct,
-    find_peaks,
-    peak_times_ms,
-    signs,
-)
-from wildpoint.features.profiles import Profiles, length
-from wildpoint.features.resampling import Line
+from wildpoint.features.peaks import describe_peaks
+from wildpoint.features.profiles import Profiles
 
 PROFILES = ("speed", "acceleration", "jerk")
 _PER_PROFILE = {
@@ -29,28 +22,57 @@ _PER_PROFILE = {
     "max_peak_ms": ("ms", "Time to the highest peak of {}"),
     "max_peak_rel": ("fraction", "Time to the highest peak of {}, over mt_ms"),
 }
-_OF_PROFILES = tuple(f"{profile}_{name}" for profile in PROFILES for name in _PER_PROFILE)
 
 STILL_PX_PER_SAMPLE = 0.2  # 20 px/s: a lone one-pixel step peaks at 14 px/s after the filter
 _SPEED_SHARE = 0.02
 _RINGING_SHARE = 0.1  # the filter's false peak of acceleration is 8% after a 150 ms stroke
-_SUBMOVEMENT_DIP = 0.75
 _ON_AXIS_PX = 0.75  # whole pixels lie up to 0.71 px off a diagonal
 _ROUNDING_PX = 1e-6
-_FLOOR_SHARES = np.array([_SPEED_SHARE, _RINGING_SHARE, _RINGING_SHARE])
-_LEAST_FLOORS = np.array([STILL_PX_PER_SAMPLE, _ROUNDING_PX, _ROUNDING_PX])
+# A peak must reach this share of the highest one, and this height.
+_FLOORS = {
+    "speed": (_SPEED_SHARE, STILL_PX_PER_SAMPLE),
+    "acceleration": (_RINGING_SHARE, _ROUNDING_PX),
+    "jerk": (_RINGING_SHARE, _ROUNDING_PX),
+}
+_OF_PATH = (
+    "length_ratio",
+    "n_axis_crossings",
+    "n_direction_changes",
+    "n_orthogonal_changes",
+    "movement_error_px",
+    "movement_variability_px",
+)
 
 
 def paper_features(batch: Batch) -> Columns:
-    """The features that need a target are NaN where `id_bits` is."""
-    profiles, line, id_bits = batch.profiles, batch.profiles.line, batch.columns["id_bits"]
-    return {
-        "mt_per_id_ms": line.mt_ms / id_bits,
-        "mt_per_distance_ms": line.mt_ms / line.distance_px,
-        "mt_per_log_distance_ms": line.mt_ms / np.log2(line.distance_px),
-        **_path_features(profiles),
-        **_profile_features(profiles.rates, line, id_bits),
+    """Compute the 34 features. Those that need a target are NaN where `id_bits` is."""
+    profiles, id_bits = batch.profiles, batch.columns["id_bits"]
+    mt_ms, distance_px = profiles.mt_ms, profiles.distance_px
+    of_path = float_records(len(mt_ms), _OF_PATH)
+    _describe_paths(profiles, of_path)
+    columns = columns_of(of_path) | {
+        "mt_per_id_ms": mt_ms / id_bits,
+        "mt_per_distance_ms": mt_ms / distance_px,
+        "mt_per_log_distance_ms": mt_ms / np.log2(distance_px),
     }
+    for name in PROFILES:
+        peaks = describe_peaks(getattr(profiles, name), profiles.bounds, *_FLOORS[name])
+        first_ms, last_ms, max_ms = (
+            np.minimum(peaks[time], mt_ms) for time in ("first_ms", "last_ms", "max_ms")
+        )
+        columns |= {
+            f"{name}_n_peaks": peaks["n_peaks"],
+            f"{name}_n_crossings": peaks["n_stops" if name == "speed" else "n_sign_changes"],
+            f"{name}_first_peak_ms": first_ms,
+            f"{name}_first_peak_rel": first_ms / mt_ms,
+            f"{name}_last_peak_per_id_ms": last_ms / id_bits,
+            f"{name}_last_peak_rel": last_ms / mt_ms,
+            f"{name}_max_peak_ms": max_ms,
+            f"{name}_max_peak_rel": max_ms / mt_ms,
+        }
+        if name == "speed":
+            columns["n_submovements"] = peaks["n_separate"]
+    return columns | {name: columns[name].astype(np.int64) for name in _COUNTS}
 
 
 _feature = partial(Measure, function=paper_features)
@@ -80,64 +102,49 @@ PAPER = (
     ),
 )
 PAPER_NAMES = tuple(one.name for one in PAPER)
+_COUNTS = [one.name for one in PAPER if one.unit == "count"]
 
 
-def _path_features(profiles: Profiles) -> Columns:
-    line, across = profiles.line, profiles.position[1]
-    steps = _steps(profiles.position, line)
-    reversals = _signs(steps, _steps(line.position, line), STILL_PX_PER_SAMPLE)
-    sides = _signs(profiles.position[1:], line.position[1:], _ON_AXIS_PX)
-    n_changes = count_sign_changes(np.concatenate((reversals, sides)), line)
-    squares = line.total(across * across) - line.total(across) ** 2 / line.n
-    return {
-        "length_ratio": line.total(length(steps)) / line.distance_px,
-        "n_axis_crossings": n_changes[2],
-        "n_direction_changes": n_changes[1],
-        "n_orthogonal_changes": n_changes[0],
-        "movement_error_px": line.total(np.abs(across)) / line.n,
-        "movement_variability_px": np.sqrt(np.maximum(squares, 0.0) / (line.n - 1)),
-    }
+@compiled
+def _describe_paths(profiles: Profiles, found: Records) -> None:
+    """Fill in a row of `_OF_PATH` for each movement."""
+    along, across = profiles.smooth_along, profiles.smooth_across
+    for at in range(len(found)):
+        start, stop, row = profiles.bounds[at], profiles.bounds[at + 1], found[at]
+        length_px = total_px = absolute_px = squares_px2 = 0.0
+        side = sideways = forwards = (0, 0)
+        for i in range(start + 1, stop):
+            ahead_px, aside_px = along[i] - along[i - 1], across[i] - across[i - 1]
+            raw_ahead_px = profiles.along[i] - profiles.along[i - 1]
+            raw_aside_px = profiles.across[i] - profiles.across[i - 1]
+            side = _follow_sign(side, across[i], profiles.across[i], _ON_AXIS_PX)
+            sideways = _follow_sign(sideways, aside_px, raw_aside_px, STILL_PX_PER_SAMPLE)
+            forwards = _follow_sign(forwards, ahead_px, raw_ahead_px, STILL_PX_PER_SAMPLE)
+            length_px += math.sqrt(ahead_px * ahead_px + aside_px * aside_px)
+            total_px += across[i]
+            absolute_px += abs(across[i])
+            squares_px2 += across[i] * across[i]
+        n = stop - start
+        variance_px2 = max(squares_px2 - total_px * total_px / n, 0.0) / (n - 1)
+        row["length_ratio"] = length_px / profiles.distance_px[at]
+        row["n_axis_crossings"] = side[1]
+        row["n_direction_changes"] = sideways[1]
+        row["n_orthogonal_changes"] = forwards[1]
+        row["movement_error_px"] = absolute_px / n
+        row["movement_variability_px"] = math.sqrt(variance_px2)
 
 
-def _steps(position: Floats, line: Line) -> Floats:
-    steps = steps_of(position.ravel()).reshape(position.shape)
-    steps[0][line.start] = steps[1][line.start] = 0
-    return steps
+@helper
+def _follow_sign(
+    before: tuple[int, int], smooth: float, raw: float, dead_band: float
+) -> tuple[int, int]:
+    """Update a signal's last clear sign, and its number of changes, with one more sample.
 
-
-def _signs(smooth: Floats, raw: Floats, dead_band: float) -> Signs:
-    """Signs that the unfiltered path confirms, so that ringing is never a reversal."""
-    positive = (smooth > dead_band) & (raw > _ROUNDING_PX)
-    negative = (smooth < -dead_band) & (raw < -_ROUNDING_PX)
-    return signs(positive, negative)
-
-
-def _profile_features(rates: Floats, line: Line, id_bits: Floats) -> Columns:
-    peaks, floor = find_peaks(rates, line, _FLOOR_SHARES, _LEAST_FLOORS)
-    n_peaks = np.bincount(peaks.owner).reshape(floor.shape)
-    n_stops, n_submovements = _count_in_speed(peaks, floor[0])
-    signed, clear = rates[1:], line.spread(floor[1:])
-    n_changes = count_sign_changes(signs(signed > clear, signed < -clear), line)
-    times_ms = peak_times_ms(rates, peaks, line)
-    shares = times_ms / line.mt_ms
-    by_profile = {
-        "n_peaks": n_peaks,
-        "n_crossings": (n_stops, n_changes[0], n_changes[1]),
-        "first_peak_ms": times_ms[0],
-        "first_peak_rel": shares[0],
-        "last_peak_per_id_ms": times_ms[1] / id_bits,
-        "last_peak_rel": shares[1],
-        "max_peak_ms": times_ms[2],
-        "max_peak_rel": shares[2],
-    }
-    columns = [by_profile[name][row] for row in range(len(PROFILES)) for name in _PER_PROFILE]
-    return {"n_submovements": n_submovements, **dict(zip(_OF_PROFILES, columns, strict=True))}
-
-
-def _count_in_speed(peaks: Peaks, floor: Floats) -> tuple[Ints, Ints]:
-    """Stops between two peaks, which stand in for crossings as speed has no sign; submovements."""
-    own = np.s_[: peaks.owner.searchsorted(len(floor))]  # speed is the first signal
-    speed = Peaks(peaks.at[own], peaks.owner[own], peaks.height[own], peaks.valley[own])
-    stops = (speed.valley < floor[speed.owner]) & (speed.valley > -np.inf)
-    submovements = distinct(speed, speed.height * _SUBMOVEMENT_DIP)
-    return np.bincount(speed.owner[stops], minlength=len(floor)), np.bincount(submovements.owner)
+    The unfiltered path must confirm a sign, so that the filter's ringing is never a reversal.
+    """
+    sign, n_changes = before
+    if smooth > dead_band and raw > _ROUNDING_PX:
+        return 1, n_changes + (sign < 0)
+    if smooth < -dead_band and raw < -_ROUNDING_PX:
+        return -1, n_changes + (sign > 0)
+    return before

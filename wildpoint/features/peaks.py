@@ -1,95 +1,96 @@
-"""Peaks and sign changes of every movement on a line at once, in several signals at once.
-
-The signals are rows, and are laid end to end. A *stretch* is one movement in one of them.
-"""
-
-from typing import NamedTuple
+"""The peaks and sign changes of each movement's speed, acceleration or jerk."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wildpoint.arrays import Bools, Floats, Ints, indices_of, run_starts, stops_of
+from wildpoint.arrays import Bools, Floats, Ints, Records, float_records
+from wildpoint.compiled import compiled, helper
 from wildpoint.features.filters import STEP_MS
-from wildpoint.features.resampling import Line
-
-Signs = NDArray[np.int8]
 
 _TIE = 1e-7  # heights this close are equal, and the earlier peak wins, whatever the rounding
+_SEPARATING_DIP = 0.75  # of a peak's height
+_FIELDS = ("n_peaks", "n_separate", "n_stops", "n_sign_changes", "first_ms", "last_ms", "max_ms")
 
 
-class Peaks(NamedTuple):
-    """Peaks in time order. Every stretch has at least one."""
+def describe_peaks(signals: Floats, bounds: Ints, share: float, least: float) -> Records:
+    """Count and time the peaks of each movement, whose samples lie between two `bounds`.
 
-    at: Ints
-    owner: Ints  # the stretch
-    height: Floats
-    valley: Floats  # the lowest point before the next peak; -inf after a stretch's last
+    The *floor* is the `share` of the movement's highest peak, and at least `least`. A peak's
+    height and prominence must reach it. The first and last samples can be peaks, and the highest
+    always counts.
 
-
-def find_peaks(signals: Floats, line: Line, share: Floats, least: Floats) -> tuple[Peaks, Floats]:
-    """Peaks whose height and prominence reach their floor, and a row of those floors per signal.
-
-    The floor is the signal's `share` of the highest peak, and at least its `least`. A movement's
-    first and last samples can be peaks, and its highest always counts.
+    `n_separate` counts the peaks that a dip of a quarter of their height sets apart, and `n_stops`
+    the falls below the floor between two peaks. A sign counts only beyond the floor.
     """
-    starts = line.starts(len(signals))
-    fenced = np.where(line.inside, signals, -np.inf).ravel()
-    rises = fenced[1:] > fenced[:-1]
-    at = indices_of(rises[:-1] > rises[1:]) + 1
-    height, owner = fenced[at], starts[1:].searchsorted(at, "right")
-    top = np.maximum.reduceat(height, at.searchsorted(starts))
-    size = np.abs(top)
-    floor = np.maximum(share.repeat(len(line.n)) * size, least.repeat(len(line.n)))
-    tall = indices_of(height >= np.minimum(floor, top - _TIE * size)[owner])
-    at, owner, height = at[tall], owner[tall], height[tall]
-    peaks = Peaks(at, owner, height, np.minimum.reduceat(fenced, at))
-    return distinct(peaks, height - floor[owner]), floor.reshape(len(signals), -1)
+    found = float_records(len(bounds) - 1, _FIELDS)
+    _describe_peaks(signals, bounds, share, least, found)
+    return found
 
 
-def distinct(peaks: Peaks, base: Floats) -> Peaks:
-    """Drop each peak from which a higher one is reached without falling to its `base`."""
-    at, owner, height, valley = peaks
-    to_beat = height + _TIE * np.abs(height)
-    while True:
-        next_is_higher, between = height[1:] > to_beat[:-1], valley[:-1]
-        minor = np.zeros(len(height), np.bool_)
-        minor[:-1] = next_is_higher & (between > base[:-1])
-        minor[1:] |= ~next_is_higher & (between > base[1:])
-        kept = indices_of(~minor)
-        if len(kept) == len(minor):
-            return Peaks(at, owner, height, valley)
-        at, owner, height = at[kept], owner[kept], height[kept]
-        to_beat, base, valley = to_beat[kept], base[kept], np.minimum.reduceat(valley, kept)
+@compiled
+def _describe_peaks(
+    signals: Floats, bounds: Ints, share: float, least: float, found: Records
+) -> None:
+    for at in range(len(found)):
+        signal, row = signals[bounds[at] : bounds[at + 1]], found[at]
+        top = -np.inf
+        for value in signal:
+            top = max(top, value)
+        floor, tied_with_top = max(share * abs(top), least), top - _TIE * abs(top)
+        is_peak = _find_peaks(signal, min(floor, tied_with_top), floor)
+        first = highest = -1
+        last = sign = 0
+        has_stopped = False
+        for i in range(len(signal)):
+            if abs(signal[i]) > floor:
+                row["n_sign_changes"] += signal[i] * sign < 0
+                sign = 1 if signal[i] > 0 else -1
+            has_stopped |= signal[i] < floor
+            if is_peak[i]:
+                row["n_peaks"] += 1
+                row["n_separate"] += _stands_alone(signal, is_peak, i, _SEPARATING_DIP * signal[i])
+                row["n_stops"] += has_stopped and first >= 0
+                first, last, has_stopped = i if first < 0 else first, i, False
+                if highest < 0 and signal[i] >= tied_with_top:
+                    highest = i
+        row["first_ms"] = _time_ms(signal, first)
+        row["last_ms"] = _time_ms(signal, last)
+        row["max_ms"] = _time_ms(signal, highest)
 
 
-def peak_times_ms(signals: Floats, peaks: Peaks, line: Line) -> Floats:
-    """The first, last and highest peak, by signal and movement, timed by a parabola."""
-    first = indices_of(run_starts(peaks.owner))
-    last = stops_of(first, len(peaks.at)) - 1
-    top = np.maximum.reduceat(peaks.height, first)
-    tops = indices_of(peaks.height >= (top - _TIE * np.abs(top))[peaks.owner])
-    at = peaks.at[np.concatenate((first, last, tops[tops.searchsorted(first)]))]
-    values, sample = signals.ravel(), at % len(line.inside)
-    before, after = values[at - 1], values[at + 1]
-    bend = before + after - 2.0 * values[at]
-    interior = line.inside[sample - 1] & line.inside[sample + 1] & (bend < 0.0)
-    shift = np.divide(before - after, 2.0 * bend, out=np.zeros(len(at)), where=interior)
-    shape = (3, len(signals), -1)
-    samples = sample.reshape(shape) - line.start + shift.reshape(shape)
-    times_ms: Floats = np.minimum(samples * STEP_MS, line.mt_ms)
-    return times_ms
+@helper
+def _find_peaks(signal: Floats, height: float, prominence: float) -> Bools:
+    """Mark the local maxima that have at least this height and prominence."""
+    last = len(signal) - 1
+    is_maximum, is_peak = np.zeros(len(signal), np.bool_), np.zeros(len(signal), np.bool_)
+    for i in range(len(signal)):
+        rises = i == 0 or signal[i] > signal[i - 1]
+        is_maximum[i] = signal[i] >= height and rises and (i == last or signal[i + 1] <= signal[i])
+    for i in range(len(signal)):
+        is_peak[i] = is_maximum[i] and _stands_alone(signal, is_maximum, i, signal[i] - prominence)
+    return is_peak
 
 
-def signs(positive: Bools, negative: Bools) -> Signs:
-    """1 where a signal is clearly positive, -1 where it is clearly negative, and otherwise 0."""
-    return positive.view(np.int8) - negative.view(np.int8)
+@helper
+def _stands_alone(signal: Floats, is_peak: Bools, at: int, base: float) -> bool:
+    """Say whether the signal falls to `base` on both sides of a peak before any higher peak."""
+    i = at - 1
+    while i >= 0 and signal[i] > base:
+        if is_peak[i] and signal[at] <= signal[i] + _TIE * abs(signal[i]):
+            return False
+        i -= 1
+    i = at + 1
+    while i < len(signal) and signal[i] > base:
+        if is_peak[i] and signal[i] > signal[at] + _TIE * abs(signal[at]):
+            return False
+        i += 1
+    return True
 
 
-def count_sign_changes(rows: Signs, line: Line) -> Ints:
-    """Changes between 1 and -1, by signal and movement."""
-    sign = (rows * line.inside.view(np.int8)).ravel()
-    at = indices_of(run_starts(sign) & sign.astype(np.bool_))
-    run_sign, starts = sign[at], line.starts(len(rows))
-    owner = starts[1:].searchsorted(at, "right")
-    flips = (run_sign[1:] != run_sign[:-1]) & (owner[1:] == owner[:-1])
-    return np.bincount(owner[1:][flips], minlength=len(starts)).reshape(len(rows), -1)
+@helper
+def _time_ms(signal: Floats, at: int) -> float:
+    """Return the time of a peak, from a parabola through it and its neighbours."""
+    if 0 < at < len(signal) - 1:
+        bend = signal[at - 1] + signal[at + 1] - 2 * signal[at]
+        if bend < 0:
+            return float(STEP_MS * (at + (signal[at - 1] - signal[at + 1]) / (2 * bend)))
+    return STEP_MS * at

@@ -20,10 +20,10 @@ _LARGEST_OVERSHOOT = 1.0
 
 def overshoot(batch: Batch) -> Columns:
     """How far the pointer went past the press along the task axis, less the swing of any tremor."""
-    line = batch.profiles.line
-    past_px = np.maximum.reduceat(-batch.profiles.ahead_px(), line.edges)[::2]
-    size = np.clip((past_px - batch.columns["swing_px"]) / line.distance_px, 0, _LARGEST_OVERSHOOT)
-    unaimed = np.where(line.distance_px >= _AIMED_PX, 0.0, np.nan)
+    profiles, distance_px = batch.profiles, batch.profiles.distance_px
+    past_px = np.maximum.reduceat(profiles.smooth_along, profiles.bounds[:-1]) - distance_px
+    size = np.clip((past_px - batch.columns["swing_px"]) / distance_px, 0, _LARGEST_OVERSHOOT)
+    unaimed = np.where(distance_px >= _AIMED_PX, 0.0, np.nan)
     return {"overshoot_share": (size > _OVERSHOOT) + unaimed, "overshoot_size": size + unaimed}
 
 

@@ -5,13 +5,13 @@ sides of it. Voluntary strokes do that now and then, at any frequency. A period 
 of its windows have a peak at the same frequency.
 """
 
-from functools import reduce
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Floats, Ints, indices_of, run_starts, steps_of
-from wildpoint.features.threads import one_blas_thread
+from wildpoint.arrays import Bools, Floats, Ints, Records, indices_of
+from wildpoint.compiled import compiled, helper
 
 LOWEST_HZ, HIGHEST_HZ = 2.5, 12.0
 SLOWEST_STEP_MS = 1000 / (2 * HIGHEST_HZ)
@@ -27,7 +27,6 @@ _ROUNDING_PX = 0.15  # whole pixels alone make waves of this size
 _LEAST_PX = 0.6
 _CALM_PX = 10.0  # the most that a hovering pointer drifts in a window
 _LEAST_CONTRAST, _LEAST_ON_EITHER_SIDE = 3.5, 1.5
-_AT_ONCE = 256  # windows, whose spectra fit the CPU's cache
 
 _SAME_HZ = 0.75  # peaks this close to a frequency belong to it
 _LEAST_SHARE = 0.03  # of the active windows
@@ -36,7 +35,7 @@ _LEAST_EXCESS = 3.0  # over the peaks in the bands on either side
 _TIMES_MS = np.arange(-WINDOW_MS, 1.0, _SAMPLE_MS)
 _BIN_HZ = 500 / WINDOW_MS
 _HZ: Floats = np.arange(1, 41, dtype=np.float64) * _BIN_HZ
-_BAND = slice(5, 31)  # the bins from 2.3 to 12.1 Hz
+_FIRST_BIN, _LAST_BIN = 5, 30  # 2.3 to 12.1 Hz
 _FLANK_FROM, _FLANK_TO = 4, 7  # bins from a peak: past the taper's main lobe
 
 
@@ -51,7 +50,14 @@ def _fourier_basis() -> Floats:
     return basis
 
 
+@helper
+def _px_per_step(hz: float) -> float:
+    """Return the amplitude of a wave over that of its steps from sample to sample."""
+    return 1 / (2 * math.sin(math.pi * hz * _SAMPLE_MS / 1000))
+
+
 _BASIS = _fourier_basis()
+_PX_PER_STEP = np.array([_px_per_step(hz) for hz in _HZ])
 
 
 class Windows(NamedTuple):
@@ -64,6 +70,9 @@ class Windows(NamedTuple):
     peak_px: Floats
 
 
+_WINDOW = np.dtype(list(zip(Windows._fields, ("i8", "?", "?", "f8", "f8"), strict=True)), True)
+
+
 class Tremor(NamedTuple):
     amplitude_px: float
     frequency_hz: float
@@ -71,80 +80,122 @@ class Tremor(NamedTuple):
     peaks: Ints  # those that belong to it
 
 
-@one_blas_thread()
 def find_windows(t_ms: Floats, x: Floats, y: Floats, after_ms: float) -> Windows:
     """Return the active windows that end after `after_ms` and by the last event.
 
     Windows lie on a fixed grid of the clock, so they are the same wherever a log is cut.
     """
-    dx, dy, steps_ms = steps_of(x), steps_of(y), steps_of(t_ms)
-    squares = dx * dx + dy * dy
-    moves = indices_of(squares > 0)
-    end_ms = np.ceil(t_ms[moves] / WINDOW_MS) * WINDOW_MS
-    starts = indices_of(run_starts(end_ms))
-    end_ms, waits_ms = end_ms[starts], steps_ms[moves]
-    brisk = (squares[moves] > _BRISK_PX**2) & (waits_ms > 0) & (waits_ms <= _REST_MS)
-    quick = brisk & (waits_ms <= SLOWEST_STEP_MS)
-    n_moves = np.diff(starts, append=len(moves))
-    active = (n_moves >= _LEAST_MOVES) & (end_ms > after_ms) & (end_ms <= t_ms[-1:].sum())
-    n_brisk, n_quick, quick_ms = (
-        np.add.reduceat(values, starts, dtype=np.float64)[active]
-        for values in (brisk, quick, waits_ms * quick)
-    )
-    end_ms, coarse = end_ms[active], 2 * n_quick < n_brisk
-
-    late = indices_of(steps_ms > SLOWEST_STEP_MS)
-    knots_ms, points = np.insert(t_ms, late, t_ms[late] - _WAKING_MS), x + 1j * y
-    points = np.insert(points, late, points[late - 1])
-    found = np.empty((3, len(end_ms)))
-    for first in range(0, len(end_ms), _AT_ONCE):
-        block = slice(first, first + _AT_ONCE)
-        path = np.interp(end_ms[block, None] + _TIMES_MS, knots_ms, points)
-        drift_px = np.abs(np.diff(path[:, 1:].reshape(len(path), 4, -1).mean(axis=2))).sum(axis=1)
-        found[:, block] = drift_px, *_peaks(np.diff(path))
-    drift_px, hz, px = found
-    # Drawing straight lines between the logged points flattens a wave by this much.
-    px /= np.sinc(hz * quick_ms / np.maximum(n_quick, 1) / 1000) ** 2
-    hz[coarse | ~(px >= _LEAST_PX)] = np.nan
-    return Windows(t_ms.searchsorted(end_ms), coarse, ~coarse & (drift_px <= _CALM_PX), hz, px)
+    found = np.empty(len(t_ms) // _LEAST_MOVES, _WINDOW)
+    found = found[: _find_windows(t_ms, x, y, after_ms, found)]
+    return Windows(*(found[name] for name in Windows._fields))
 
 
-def _peaks(steps: np.ndarray) -> tuple[Floats, Floats]:
-    """The frequency and amplitude of each row's peak, or NaN. Steps are complex: dx + i dy."""
-    x_cos, x_sin = np.hsplit(np.ascontiguousarray(steps.real) @ _BASIS, 2)
-    y_cos, y_sin = np.hsplit(np.ascontiguousarray(steps.imag) @ _BASIS, 2)
+@compiled
+def _find_windows(t_ms: Floats, x: Floats, y: Floats, after_ms: float, found: Records) -> int:
+    """Write the active windows to `found`, and return their number."""
+    n_found, stop = 0, 1
+    while stop < len(t_ms):
+        first, end_ms = stop, math.ceil(t_ms[stop] / WINDOW_MS) * WINDOW_MS
+        n_moves, n_brisk, n_quick, quick_ms = 0, 0, 0, 0.0
+        while stop == first or (stop < len(t_ms) and t_ms[stop] <= end_ms):
+            square_px2 = (x[stop] - x[stop - 1]) ** 2 + (y[stop] - y[stop - 1]) ** 2
+            wait_ms = t_ms[stop] - t_ms[stop - 1]
+            is_brisk = square_px2 > _BRISK_PX**2 and 0 < wait_ms <= _REST_MS
+            is_quick = is_brisk and wait_ms <= SLOWEST_STEP_MS
+            n_moves, n_brisk = n_moves + (square_px2 > 0), n_brisk + is_brisk
+            n_quick, quick_ms = n_quick + is_quick, quick_ms + wait_ms * is_quick
+            stop += 1
+        if n_moves < _LEAST_MOVES or not after_ms < end_ms <= t_ms[-1]:
+            continue
+        xs, ys = _sampled(t_ms, x, first, end_ms), _sampled(t_ms, y, first, end_ms)
+        hz, px = _peak(_step_spectrum_px(xs, ys))
+        # Drawing straight lines between the logged points flattens a wave.
+        phase = math.pi * hz * quick_ms / max(n_quick, 1) / 1000
+        px *= (phase / math.sin(phase)) ** 2 if n_quick else 1.0
+        while t_ms[first] < end_ms:
+            first += 1
+        window = found[n_found]
+        window["last"], window["coarse"] = first, 2 * n_quick < n_brisk
+        window["calm"] = not window["coarse"] and _drift_px(xs, ys) <= _CALM_PX
+        window["peak_hz"] = hz if px >= _LEAST_PX and not window["coarse"] else np.nan
+        window["peak_px"] = px
+        n_found += 1
+    return n_found
+
+
+@helper
+def _sampled(t_ms: Floats, positions: Floats, after: int, end_ms: float) -> Floats:
+    """Sample one axis evenly through a window. `after` is the window's first event."""
+    samples = np.empty(len(_TIMES_MS))
+    for at in range(len(samples)):
+        now_ms = end_ms + _TIMES_MS[at]
+        while after < len(t_ms) - 1 and t_ms[after] <= now_ms:
+            after += 1
+        wait_ms = t_ms[after] - t_ms[after - 1]
+        takes_ms = wait_ms if wait_ms <= SLOWEST_STEP_MS else _WAKING_MS
+        to_go = min((t_ms[after] - now_ms) / takes_ms, 1.0) if t_ms[after] > now_ms else 0.0
+        samples[at] = positions[after] - to_go * (positions[after] - positions[after - 1])
+    return samples
+
+
+@helper
+def _drift_px(xs: Floats, ys: Floats) -> float:
+    """Return the length of the path through the mean positions of a window's four quarters."""
+    n, drift_px = len(xs) // 4, 0.0
+    for quarter in range(1, 4):
+        dx = dy = 0.0
+        for at in range(1 + quarter * n, 1 + (quarter + 1) * n):
+            dx, dy = dx + xs[at] - xs[at - n], dy + ys[at] - ys[at - n]
+        drift_px += math.hypot(dx, dy) / n
+    return drift_px
+
+
+@helper
+def _step_spectrum_px(xs: Floats, ys: Floats) -> Floats:
+    """Return the amplitude of the steps between the samples, at each of `_HZ`."""
+    n = len(_HZ)
+    x, y = np.zeros(2 * n), np.zeros(2 * n)  # cosine terms, and then sine terms
+    for at in range(len(_BASIS)):
+        dx, dy = xs[at + 1] - xs[at], ys[at + 1] - ys[at]
+        if dx or dy:
+            for term in range(2 * n):
+                x[term] += dx * _BASIS[at, term]
+                y[term] += dy * _BASIS[at, term]
     # At each frequency the pointer runs round an ellipse. That is the sum of two circles run in
     # opposite directions, and their radii add up to its longer half axis.
-    one_way = np.sqrt((x_cos + y_sin) ** 2 + (y_cos - x_sin) ** 2)
-    other_way = np.sqrt((x_cos - y_sin) ** 2 + (y_cos + x_sin) ** 2)
-    step_px = (one_way + other_way) / 2 + 1e-9
-    size_px = step_px * _px_per_step(_HZ)
+    step_px = np.empty(n)
+    for at in range(n):
+        one_way = math.sqrt((x[at] + y[n + at]) ** 2 + (y[at] - x[n + at]) ** 2)
+        other_way = math.sqrt((x[at] - y[n + at]) ** 2 + (y[at] + x[n + at]) ** 2)
+        step_px[at] = (one_way + other_way) / 2 + 1e-9
+    return step_px
+
+
+@helper
+def _peak(step_px: Floats) -> tuple[float, float]:
+    """Return the frequency and amplitude of a spectrum's peak, or NaN if it has none."""
     # Voluntary motion fades with frequency. In acceleration it is nearly level.
-    level = np.maximum(size_px - _ROUNDING_PX, 0.0) * _HZ**2
-    padded = np.pad(level, ((0, 0), (_FLANK_TO, 0)))
-    n_flank = _FLANK_TO - _FLANK_FROM + 1
-    highest = reduce(np.maximum, (padded[:, at : at - n_flank] for at in range(n_flank)))
-    height, below = level[:, _BAND], highest[:, _BAND]
-    above = highest[:, _FLANK_TO + _FLANK_FROM :][:, _BAND]
-    stands_out = height * height > _LEAST_CONTRAST**2 * below * above
-    stands_out &= height > _LEAST_ON_EITHER_SIDE * np.maximum(below, above)
-    neighbours_px = np.maximum(np.roll(step_px, 1, axis=1), np.roll(step_px, -1, axis=1))
-    stands_out &= (step_px >= neighbours_px)[:, _BAND]
-
-    # The largest of several peaks is the tremor itself, and the others are its harmonics.
-    top = (size_px[:, _BAND] * stands_out).argmax(axis=1) + _BAND.start
-    around = np.take_along_axis(step_px, top[:, None] + np.array([-1, 0, 1]), axis=1)
-    left, middle, right = np.log(around).T
-    shift = (right - left) / (2 * np.maximum(2 * middle - left - right, 1e-9))  # by a parabola
-    shift[~stands_out.any(axis=1)] = np.nan
+    level = np.empty(len(_HZ))
+    for at in range(len(_HZ)):
+        level[at] = max(step_px[at] * _PX_PER_STEP[at] - _ROUNDING_PX, 0.0) * _HZ[at] ** 2
+    top, top_px = 0, 0.0
+    for at in range(_FIRST_BIN, _LAST_BIN + 1):
+        # The largest of several peaks is the tremor itself, and the others are its harmonics.
+        size_px = step_px[at] * _PX_PER_STEP[at]
+        if size_px <= top_px or step_px[at] < max(step_px[at - 1], step_px[at + 1]):
+            continue
+        below = above = 0.0
+        for apart in range(_FLANK_FROM, _FLANK_TO + 1):
+            below, above = max(below, level[max(at - apart, 0)]), max(above, level[at + apart])
+        has_contrast = level[at] ** 2 > _LEAST_CONTRAST**2 * below * above
+        if has_contrast and level[at] > _LEAST_ON_EITHER_SIDE * max(below, above):
+            top, top_px = at, size_px
+    if not top:
+        return np.nan, np.nan
+    left, right = math.log(step_px[top - 1] / step_px[top]), math.log(step_px[top + 1] / step_px[top])
+    shift = (right - left) / (2 * max(-left - right, 1e-9))  # by a parabola
     hz = _HZ[top] + _BIN_HZ * shift
-    return hz, np.exp(middle + (right - left) * shift / 4) * _px_per_step(hz)
-
-
-def _px_per_step(hz: Floats) -> Floats:
-    """The amplitude of a wave over that of its steps from sample to sample."""
-    ratio: Floats = 1 / (2 * np.sin(np.pi * hz * _SAMPLE_MS / 1000))
-    return ratio
+    return hz, step_px[top] * math.exp((right - left) * shift / 4) * _px_per_step(hz)
 
 
 def tremor_of(peak_hz: Floats, peak_px: Floats, calm: Bools, n_windows: int, n_calm: int) -> Tremor:

@@ -12,7 +12,7 @@ import numpy as np
 from wildpoint.arrays import Bools, Floats, Ints, indices_of, offsets, previous, ranges, steps_of
 from wildpoint.recordings.events import CLICK, DOWN, MOVE, SCROLL, UP, Events
 from wildpoint.recordings.tolerances import Tolerances, find_tolerances, lookback_start
-from wildpoint.recordings.travel import BREAK_MS, REST_PX, find_travel, find_warps, is_pause
+from wildpoint.recordings.travel import BREAK_MS, REST_PX, find_pauses, find_travel, find_warps
 
 DOUBLE_CLICK_MS = 500.0
 SLIP_PX = 10.0
@@ -54,13 +54,13 @@ def segment(
     warps = find_warps(t_ms, dx, dy, is_button)
     opens = previous(is_button, True)
     opens[warps] = True
-    active = find_travel(t_ms, dx, dy, opens.cumsum())
+    active = find_travel(t_ms, dx, dy, opens)
 
     before, after = buttons[:-1], buttons[1:]
     clicks = (kind[before] == DOWN) & (kind[after] == UP)
     downs, ups = before[clicks], after[clicks]
     active[ranges(downs, ups) + 1] = False
-    tolerances = find_tolerances(events, active)
+    tolerances = find_tolerances(events, is_press, active)
     active |= is_press
     active[after[_is_echo(events, before, after)]] = False
     first, last = _stretches(events, indices_of(active), buttons, tolerances)
@@ -124,7 +124,7 @@ def _stretches(
 ) -> tuple[Ints, Ints]:
     """The first and last of each run of active events with no pause or button inside it."""
     cuts = np.empty(len(active) + 1, np.bool_)  # before each, and after the last
-    cuts[1:-1] = is_pause(events, active[:-1], active[1:], tolerances.pause_at(active[1:]))
+    cuts[:-1] = find_pauses(events.t_ms, events.x, events.y, active, tolerances.pause_at(active))
     cuts[0] = cuts[-1] = cuts[active.searchsorted(buttons, "right")] = True
     return active[cuts[:-1]], active[cuts[1:]]
 

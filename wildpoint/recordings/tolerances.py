@@ -4,11 +4,13 @@ Segmentation widens its tolerances by these. Each click's evidence comes from th
 release before it, and only earlier clicks are consulted, so later events change nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Floats, Ints, indices_of, previous
+from wildpoint.arrays import Bools, Floats, Ints
+from wildpoint.compiled import compiled, helper
 from wildpoint.recordings.events import Events
 from wildpoint.recordings.travel import PAUSE_MS
 
@@ -19,7 +21,7 @@ EARLIER_EVENTS = _LOOKBACK_EVENTS + 2  # the most that must be read before a pie
 LONGEST_PAUSE_MS = 10_000.0
 _PAUSE_PER_WAIT = 2.5
 _LEAST_WAITS = 2  # one long wait is no habit
-_SWING_TIMES_MS = np.arange(-400.0, 1.0, 10.0)  # before a release; over a cycle of a 3 Hz tremor
+_SWING_SAMPLES, _SWING_STEP_MS = 41, 10.0  # before a release; over a cycle of a 3 Hz tremor
 _LARGEST_SWING_PX = 100.0
 _MOST_LOPSIDED = 4.0
 
@@ -35,22 +37,15 @@ class Tolerances(NamedTuple):
         return self.swing_px[self.releases.searchsorted(at)]
 
     def pause_at(self, at: Ints) -> Floats:
-        return self.pause_ms[self.releases.searchsorted(at)]
+        """Return the pause at each of these events, which are in time order."""
+        stops = np.concatenate(([0], at.searchsorted(self.releases, "right"), [len(at)]))
+        return self.pause_ms.repeat(stops[1:] - stops[:-1])
 
 
-def find_tolerances(events: Events, travel: Bools) -> Tolerances:
-    """The tolerances throughout these events. `travel` marks the events that travel reaches."""
+def find_tolerances(events: Events, is_press: Bools, travel: Bools) -> Tolerances:
+    """Find the tolerances throughout these events. `travel` marks those that travel reaches."""
     releases = events.releases()
-    swings_px = np.append(_swings_px(events, releases), np.nan)
-    waits_ms = np.append(_waits_ms(events, releases, travel), np.nan)
-    opened = np.append(0, releases)
-    swing_px = _recent_median(swings_px, opened, newest=0, least=1)
-    wait_ms = _recent_median(waits_ms, opened, newest=1, least=_LEAST_WAITS)
-    return Tolerances(
-        releases,
-        np.minimum(swing_px, _LARGEST_SWING_PX),
-        np.clip(_PAUSE_PER_WAIT * wait_ms, PAUSE_MS, LONGEST_PAUSE_MS),
-    )
+    return Tolerances(releases, *_learn(events.t_ms, events.x, events.y, is_press, travel, releases))
 
 
 def lookback_start(events: Events) -> int:
@@ -60,53 +55,91 @@ def lookback_start(events: Events) -> int:
     return max(by_clicks, len(events) - EARLIER_EVENTS)
 
 
-def _swings_px(events: Events, releases: Ints) -> Floats:
-    """The furthest that the pointer went out and back just before each release.
+@compiled
+def _learn(
+    t_ms: Floats, x: Floats, y: Floats, is_press: Bools, travel: Bools, releases: Ints
+) -> tuple[Floats, Floats]:
+    """Return the `swing_px` and `pause_ms` of `Tolerances`."""
+    n = len(releases) + 1
+    opens = np.zeros(n, np.int64)  # the release before each click
+    own_swing_px, own_wait_ms = np.empty(n), np.empty(n)
+    swing_px, pause_ms = np.empty(n), np.empty(n)
+    oldest = 0
+    for click in range(n):
+        own_swing_px[click] = own_wait_ms[click] = np.nan
+        if click < len(releases):
+            opens[click + 1] = releases[click]
+            own = slice(opens[click], releases[click] + 1)
+            own_swing_px[click] = _swing_px(t_ms[own], x[own], y[own])
+            own_wait_ms[click] = _wait_ms(t_ms[own], is_press[own], travel[own])
+        while oldest < click - N_CLICKS or opens[oldest] < opens[click] - _LOOKBACK_EVENTS:
+            oldest += 1
+        swing_px[click] = min(_median(own_swing_px[oldest : click + 1], 1), _LARGEST_SWING_PX)
+        wait_ms = _median(own_wait_ms[oldest:click], _LEAST_WAITS)
+        pause_ms[click] = min(max(_PAUSE_PER_WAIT * wait_ms, PAUSE_MS), LONGEST_PAUSE_MS)
+    return swing_px, pause_ms
 
-    It is NaN where the release before came too soon to tell, as in a double click.
+
+@helper
+def _swing_px(t_ms: Floats, x: Floats, y: Floats) -> float:
+    """Return the furthest that the pointer went out and back just before the last event.
+
+    It is NaN if the events begin too late to tell, as in a double click.
     """
-    opened = previous(releases, 0)
-    times_ms = events.t_ms[releases, None] + _SWING_TIMES_MS
-    at = events.t_ms.searchsorted(times_ms, "right") - 1
-    at = np.clip(at, opened[:, None], releases[:, None])
-    swings_px = np.hypot(_swing_along(events.x[at]), _swing_along(events.y[at]))
-    return np.where(times_ms[:, 0] >= events.t_ms[opened], swings_px, np.nan)
+    if t_ms[-1] - _SWING_STEP_MS * (_SWING_SAMPLES - 1) < t_ms[0]:
+        return np.nan
+    xs, ys, at = np.empty(_SWING_SAMPLES), np.empty(_SWING_SAMPLES), len(t_ms) - 1
+    for back in range(_SWING_SAMPLES):
+        while t_ms[at] > t_ms[-1] - _SWING_STEP_MS * back:
+            at -= 1
+        xs[back], ys[back] = x[at], y[at]
+    return math.hypot(_swing_along(xs), _swing_along(ys))
 
 
-def _swing_along(rows: Floats) -> Floats:
-    """Return each row's swing along one axis. It must turn back on both sides, as a tremor does."""
-    one_side, other_side = _highest_hump(rows), _highest_hump(-rows)
-    larger, smaller = np.maximum(one_side, other_side), np.minimum(one_side, other_side)
-    return np.minimum(larger, _MOST_LOPSIDED * smaller)
+@helper
+def _swing_along(positions: Floats) -> float:
+    """Return the swing along one axis. It must turn back on both sides, as a tremor does."""
+    one_side, other_side = _highest_hump(positions, 1.0), _highest_hump(positions, -1.0)
+    return min(max(one_side, other_side), _MOST_LOPSIDED * min(one_side, other_side))
 
 
-def _highest_hump(rows: Floats) -> Floats:
-    """The most that any value of a row stands above both an earlier and a later one."""
-    lowest_before = np.minimum.accumulate(rows, axis=1)
-    lowest_after = np.minimum.accumulate(rows[:, ::-1], axis=1)[:, ::-1]
-    heights: Floats = (rows - np.maximum(lowest_before, lowest_after)).max(axis=1)
-    return heights
+@helper
+def _highest_hump(values: Floats, sign: float) -> float:
+    """Return the most that any of `sign * values` stands above an earlier and a later one."""
+    lowest, rise, highest = np.inf, np.empty(len(values)), 0.0
+    for at in range(len(values)):
+        lowest = min(lowest, sign * values[at])
+        rise[at] = sign * values[at] - lowest
+    lowest = np.inf
+    for at in range(len(values) - 1, -1, -1):
+        lowest = min(lowest, sign * values[at])
+        highest = max(highest, min(rise[at], sign * values[at] - lowest))
+    return highest
 
 
-def _waits_ms(events: Events, releases: Ints, travel: Bools) -> Floats:
-    """The time from the last travel to each release's press, or NaN if nothing led up to it."""
-    opened = previous(releases, 0)
-    presses = np.append(0, events.presses())
-    press = presses[presses.searchsorted(releases, "right") - 1]
-    travelled = np.append(0, indices_of(travel))
-    arrival = travelled[travelled.searchsorted(press, "right") - 1]
-    return np.where(arrival > opened, events.t_ms[press] - events.t_ms[arrival], np.nan)
+@helper
+def _wait_ms(t_ms: Floats, is_press: Bools, travel: Bools) -> float:
+    """Return the time from the last travel to the last press, or NaN if nothing led up to it."""
+    press = len(t_ms) - 1
+    while press > 0 and not is_press[press]:
+        press -= 1
+    for arrival in range(press, 0, -1):
+        if travel[arrival]:
+            return float(t_ms[press] - t_ms[arrival])
+    return np.nan
 
 
-def _recent_median(values: Floats, opened: Ints, newest: int, least: int) -> Floats:
-    """The lower median over the last `N_CLICKS`, or 0 if fewer than `least` of them are known.
-
-    `newest` is 0 to count a click's own value, and 1 to begin with the click before it.
-    """
-    clicks = np.arange(len(values))
-    recent = clicks[:, None] - np.arange(newest, N_CLICKS + 1)
-    earliest = opened.searchsorted(opened - _LOOKBACK_EVENTS)
-    remembered = recent >= earliest[:, None]
-    ordered = np.sort(np.where(remembered, values[np.maximum(recent, 0)], np.nan), axis=1)
-    n_known = (~np.isnan(ordered)).sum(axis=1)
-    return np.where(n_known >= least, ordered[clicks, (n_known - 1) // 2], 0.0)
+@helper
+def _median(values: Floats, least: int) -> float:
+    """Return the lower median of a few values, or 0 if fewer than `least` of them are known."""
+    n_known = 0
+    for value in values:
+        n_known += not math.isnan(value)
+    median = np.inf
+    for value in values:
+        n_up_to = 0
+        for at in range(len(values)):
+            n_up_to += values[at] <= value
+        if 2 * n_up_to >= n_known and value < median:
+            median = value
+    return median if n_known >= least else 0.0

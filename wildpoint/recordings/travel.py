@@ -4,22 +4,12 @@ Each axis is cut into runs of steps in one direction. A run is travel when it co
 rest tolerance. Nothing here looks across a button event, so a log can be cut at any of them.
 """
 
+import math
+
 import numpy as np
 
-from wildpoint.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    indices_of,
-    interleave,
-    offsets,
-    previous,
-    ranges,
-    run_starts,
-    steps_of,
-    stops_of,
-)
-from wildpoint.recordings.events import Events
+from wildpoint.arrays import Bools, Floats, Ints, indices_of
+from wildpoint.compiled import compiled, helper
 
 PAUSE_MS = 1000.0
 REST_PX = 5.0  # a 2 px tremor swings 4 px, and rounding adds one
@@ -50,101 +40,99 @@ def find_warps(t_ms: Floats, dx: Floats, dy: Floats, is_button: Bools) -> Ints:
     return at[fine & (size[at] > _WARP_RATIO**2 * beside)]
 
 
-def find_travel(t_ms: Floats, dx: Floats, dy: Floats, part: Ints) -> Bools:
-    """Which events are reached by travel. Runs stay within events that have the same `part`."""
+@compiled
+def find_travel(t_ms: Floats, dx: Floats, dy: Floats, opens: Bools) -> Bools:
+    """Mark the events that are reached by travel. No run reaches back past one that `opens`."""
     travel = np.zeros(len(t_ms), np.bool_)
-    on_x, on_y = indices_of(dx != 0.0), indices_of(dy != 0.0)
-    at = np.concatenate((on_x, on_y))  # one axis after the other, with a break between them
-    if len(at):
-        step_ms = t_ms[at]
-        breaks = run_starts(part[at]) | (steps_of(step_ms) > BREAK_MS)
-        breaks[len(on_x) % len(at)] = True
-        steps = np.concatenate((dx[on_x], dy[on_y]))
-        travel[at[_travelling(step_ms, steps, breaks)]] = True
+    burst = np.empty(len(t_ms), np.int64)  # the events that step along an axis with no break
+    for steps in (dx, dy):
+        n = 0
+        for at in range(len(t_ms)):
+            if n and (opens[at] or t_ms[at] - t_ms[burst[n - 1]] > BREAK_MS):
+                _mark_travel(t_ms, steps, burst[:n], travel)
+                n = 0
+            burst[n] = at
+            n += steps[at] != 0
+        _mark_travel(t_ms, steps, burst[:n], travel)
     return travel
 
 
-def _travelling(t_ms: Floats, steps: Floats, breaks: Bools) -> Bools:
-    """Mark the steps along one axis that are travel. `breaks` marks those that must begin a run."""
-    first = indices_of(breaks | run_starts(steps > 0.0))
-    stop = stops_of(first, len(steps))
-    sizes = np.abs(steps)
-    run_px = np.add.reduceat(sizes, first)
+@helper
+def _mark_travel(t_ms: Floats, steps: Floats, burst: Ints, travel: Bools) -> None:
+    """Cut a burst of steps along one axis into runs, and mark those that are travel."""
+    first, lead_px = 0, 0.0
+    while first < len(burst):
+        forwards, stop, run_px = steps[burst[first]] > 0, first, 0.0
+        while stop < len(burst) and (steps[burst[stop]] > 0) == forwards:
+            run_px += abs(steps[burst[stop]])
+            stop += 1
+        # A larger tremor is quick swings back and forth, and only what a swing gains is travel.
+        gained_px = run_px
+        quick = t_ms[burst[stop - 1]] - t_ms[burst[first]] <= _SWING_MS
+        if quick and REST_PX < run_px <= _SWING_PX:
+            just_covered_px = _opposed_px(t_ms, steps, burst, first, -1)
+            gained_px -= max(just_covered_px, _opposed_px(t_ms, steps, burst, stop - 1, 1))
+        if gained_px > REST_PX:
+            # A stroke that grows out of a tremor starts at the tremor's middle, not its far edge.
+            covered_px = 0.0
+            for at in range(first, stop):
+                covered_px += abs(steps[burst[at]])
+                travel[burst[at]] |= covered_px > lead_px
+        first, lead_px = stop, 0.0 if gained_px > REST_PX else run_px * _JUST_OVER_HALF
 
-    # A larger tremor is quick swings back and forth, and only what a swing gains is travel.
-    travels = run_px > REST_PX
-    quick = t_ms[stop - 1] - t_ms[first] <= _SWING_MS
-    swings = indices_of(travels & quick & (run_px <= _SWING_PX))
-    if len(swings):
-        undone_px = _undone_px(t_ms, steps, breaks, first[swings], stop[swings])
-        travels[swings] = run_px[swings] - undone_px > REST_PX
 
-    # A stroke that grows out of a tremor starts at the tremor's middle, not at its far edge.
-    lead_px = previous(run_px, 0) * _JUST_OVER_HALF
-    lead_px[previous(travels, True) | breaks[first]] = 0
-    covered_px = np.add.accumulate(sizes)
-    beyond_px = covered_px[first] - sizes[first] + lead_px
-    beyond_px[~travels] = np.inf
-    travelling: Bools = covered_px > beyond_px.repeat(stop - first)
-    return travelling
+@helper
+def _opposed_px(t_ms: Floats, steps: Floats, burst: Ints, end: int, way: int) -> float:
+    """Return how far the pointer went against a swing, within a cycle of the swing's `end`.
 
-
-def _undone_px(t_ms: Floats, steps: Floats, breaks: Bools, first: Ints, stop: Ints) -> Floats:
-    """How much of each swing is ground just covered, or is given back just after.
-
-    Looking a cycle away, and not only at the next run, keeps a pixel of noise from hiding the
-    swing back.
+    `way` is -1 to look before its first step, and 1 to look after its last. Looking a cycle away,
+    and not only at the next run, keeps a pixel of noise from hiding the swing back. A stroke that
+    is longer than any swing counts as none.
     """
-    since_ms = steps_of(t_ms)
-    since_ms[breaks] = 2 * _CYCLE_MS  # no window crosses a break, where time may even start again
-    clock_ms = np.add.accumulate(since_ms)
-    earliest = clock_ms.searchsorted(clock_ms[first] - _CYCLE_MS)
-    latest = clock_ms.searchsorted(clock_ms[stop - 1] + _CYCLE_MS, "right")
-    position = np.zeros(len(steps) + 2)
-    np.add.accumulate(steps, out=position[1:-1])
-    windows = interleave(earliest, first + 1, stop, latest + 1)
-    highest = np.maximum.reduceat(position, windows)
-    lowest = np.minimum.reduceat(position, windows)
-    before, after = np.s_[::4], np.s_[2::4]
-    start, end, forward = position[first], position[stop], steps[first] > 0.0
-    covered = np.where(forward, highest[before] - start, start - lowest[before])
-    returned = np.where(forward, end - lowest[after], highest[after] - end)
-    covered[covered > _SWING_PX] = returned[returned > _SWING_PX] = 0
-    return np.maximum(covered, returned)
+    against = -1.0 if steps[burst[end]] > 0 else 1.0
+    at, gone_px, furthest_px = end + way, 0.0, 0.0
+    while 0 <= at < len(burst) and abs(t_ms[burst[at]] - t_ms[burst[end]]) <= _CYCLE_MS:
+        gone_px += against * steps[burst[at]]
+        furthest_px = max(furthest_px, gone_px)
+        at += way
+    return furthest_px if furthest_px <= _SWING_PX else 0.0
 
 
-def is_pause(events: Events, before: Ints, after: Ints, pause_ms: Floats) -> Bools:
-    """Whether the pointer rested for `pause_ms` between two events with no travel between them.
+@compiled
+def find_pauses(t_ms: Floats, x: Floats, y: Floats, active: Ints, pause_ms: Floats) -> Bools:
+    """Mark the `active` events before which the pointer rested for their `pause_ms`.
 
     Slow hands home in by nudges too small to be travel. Unlike a tremor, nudges shift the
     pointer's mean position, so a second in which it shifts is not rest.
     """
-    t_ms = events.t_ms
-    lasts_ms = t_ms[after] - t_ms[before]
-    pause = lasts_ms >= pause_ms
-    unsure = indices_of(pause & (lasts_ms <= _LONGEST_CREEP_MS))
-    if len(unsure):
-        silences = indices_of(t_ms[1:] - t_ms[:-1] >= PAUSE_MS)
-        unsure = unsure[
-            silences.searchsorted(before[unsure]) == silences.searchsorted(after[unsure])
-        ]
-    if len(unsure):
-        pause[unsure] = _rests(events, before[unsure], after[unsure])
-    return pause
+    follows_pause = np.zeros(len(active), np.bool_)
+    for at in range(1, len(active)):
+        between = slice(active[at - 1], active[at] + 1)
+        lasts_ms = t_ms[active[at]] - t_ms[active[at - 1]]
+        if lasts_ms >= pause_ms[at]:
+            too_long = lasts_ms > _LONGEST_CREEP_MS
+            follows_pause[at] = too_long or _rests(t_ms[between], x[between], y[between])
+    return follows_pause
 
 
-def _rests(events: Events, before: Ints, after: Ints) -> Bools:
-    """Whether the mean position holds for any one second between each pair of events."""
-    start_ms, end_ms = events.t_ms[before], events.t_ms[after]
-    between = np.zeros(len(events), np.bool_)
-    between[ranges(before, events.t_ms.searchsorted(end_ms, "right"))] = True
-    t_ms, x, y = events.t_ms[between], events.x[between], events.y[between]
-    n_windows = ((end_ms - start_ms - PAUSE_MS) // BREAK_MS).astype(np.int64) + 1
-    opens_ms = start_ms.repeat(n_windows) + BREAK_MS * ranges(0 * n_windows, n_windows)
-    edges_ms = opens_ms + np.array([[0], [_SWING_MS], [PAUSE_MS - _SWING_MS], [PAUSE_MS]])
-    area = np.interp(edges_ms, t_ms, (previous(x + 1j * y, 0) * steps_of(t_ms)).cumsum())
-    shift_px = np.abs((area[3] - area[2]) - (area[1] - area[0])) / _SWING_MS
-    path_px = np.hypot(steps_of(x), steps_of(y)).cumsum()
-    opened, closed = t_ms.searchsorted(edges_ms[::3], "right") - 1
-    rests = shift_px < np.maximum(_CREEP_PX, _TREMOR_LEAK * (path_px[closed] - path_px[opened]))
-    return np.logical_or.reduceat(rests, offsets(n_windows)[:-1])
+@helper
+def _rests(t_ms: Floats, x: Floats, y: Floats) -> bool:
+    """Say whether the mean position holds for any one second of these events."""
+    for at in range(1, len(t_ms)):
+        if t_ms[at] - t_ms[at - 1] >= PAUSE_MS:
+            return True
+    for window in range(int((t_ms[-1] - t_ms[0] - PAUSE_MS) // BREAK_MS) + 1):
+        opens_ms = t_ms[0] + BREAK_MS * window
+        shift_x = shift_y = path_px = 0.0
+        for at in range(1, len(t_ms)):
+            since_ms = t_ms[at] - opens_ms
+            if 0 < since_ms <= PAUSE_MS:
+                # The shift is from the mean of the second's first fifth to that of its last, so a
+                # step within either counts in part.
+                share = min(since_ms, _SWING_MS, PAUSE_MS - since_ms) / _SWING_MS
+                dx, dy = x[at] - x[at - 1], y[at] - y[at - 1]
+                shift_x, shift_y = shift_x + share * dx, shift_y + share * dy
+                path_px += math.sqrt(dx * dx + dy * dy)
+        if math.hypot(shift_x, shift_y) < max(_CREEP_PX, _TREMOR_LEAK * path_px):
+            return True
+    return False

@@ -13,8 +13,8 @@ from wildpoint.classifier.pace.markov import Run, smooth
 from wildpoint.classifier.personal import PaceFinder
 from wildpoint.recordings.store.database import PathLike
 
-_JOB_BINS = 10_000
-_LONG_BINS = 100_000  # about two seconds
+_JOB_MOVEMENTS = 20_000
+_LONG_MOVEMENTS = 200_000  # about a second
 _HEADER_BYTES = 24
 
 
@@ -80,7 +80,7 @@ def _recall(saved: bytes | None, history: History) -> Floats:
 
 
 def _smooth(runs: list[Run]) -> list[Floats]:
-    job_of = np.cumsum([len(run.first) for run in runs], dtype=np.int64) // _JOB_BINS
+    job_of = np.cumsum([len(run.t_ms) for run in runs], dtype=np.int64) // _JOB_MOVEMENTS
     jobs = [[runs[at] for at in np.flatnonzero(job_of == job)] for job in np.unique(job_of)]
-    long = len(jobs) * _JOB_BINS > _LONG_BINS
+    long = len(jobs) * _JOB_MOVEMENTS > _LONG_MOVEMENTS
     return [pace for paces in spread(smooth, jobs, long=long) for pace in paces]

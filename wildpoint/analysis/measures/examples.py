@@ -97,11 +97,5 @@ def _traced(store: Store, movement: pd.Series) -> Example | None:
     if len(events) < 2 or not (paths.distance_px()[0] and paths.mt_ms()[0]):
         return None
     profiles = profiles_of(paths)
-    inside = profiles.line.inside
-    return Example(
-        movement,
-        profiles.line.along[inside],
-        profiles.line.across[inside],
-        np.arange(inside.sum(), dtype=np.float64) * STEP_MS,
-        profiles.speed[inside] * 1000 / STEP_MS,
-    )
+    t_ms = np.arange(len(profiles.speed), dtype=np.float64) * STEP_MS
+    return Example(movement, profiles.along, profiles.across, t_ms, profiles.speed * 1000 / STEP_MS)

@@ -12,7 +12,7 @@ from wildpoint.arrays import offsets
 from wildpoint.errors import WildpointError
 from wildpoint.features.filters import STEP_MS
 from wildpoint.features.paths import Paths
-from wildpoint.features.resampling import resample
+from wildpoint.features.profiles import profiles_of
 from wildpoint.io.scope import Data, Day, Participants, Scope
 
 _MOST_STEPS = 10_000
@@ -86,12 +86,13 @@ def _evenly_timed(samples: Paths, n_steps: int) -> Paths:
     """Interpolate the 100 Hz signal that the features use, in which a pause stays a pause."""
     if not len(samples):
         return samples
-    line, share = resample(samples, rest=1), np.linspace(0, 1, n_steps)[:, None]
-    elapsed_ms = share * line.mt_ms
-    ticks = line.start + elapsed_ms / STEP_MS
-    ticks[-1] = line.start + line.n - 1  # the press itself
-    on_axis = np.interp(ticks, np.arange(len(line.along)), line.along + 1j * line.across)
+    profiles, share = profiles_of(samples), np.linspace(0, 1, n_steps)[:, None]
+    elapsed_ms = share * profiles.mt_ms
+    ticks = profiles.bounds[:-1] + elapsed_ms / STEP_MS
+    ticks[-1] = profiles.bounds[1:] - 1  # the press itself
+    on_axis = profiles.along + 1j * profiles.across
+    on_axis = np.interp(ticks, np.arange(len(on_axis)), on_axis)
     start, to_press = _task_axes(samples)
-    points = (start + (on_axis - line.origin_px) * to_press / line.distance_px).T.ravel()
+    points = (start + on_axis * to_press / profiles.distance_px).T.ravel()
     t_ms = (samples.t_ms[samples.first] + elapsed_ms).T.ravel()
     return Paths(t_ms, points.real, points.imag, offsets(np.full(len(samples), n_steps)))

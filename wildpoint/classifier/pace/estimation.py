@@ -5,19 +5,19 @@ they are, and costs no more than the first one did.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from wildpoint.arrays import Floats, Ints, indices_of, run_starts
-from wildpoint.classifier.pace.markov import Run, Scale, smooth
+from wildpoint.classifier.pace.markov import Run, Scale, levels_of, smooth
 
 NOTHING_KNOWN = np.empty((3, 0))
 
 _BREAK_MS = 6 * 3_600_000.0  # after which the pace has most likely jumped
-_LONGEST_STRETCH = 2000  # movements; a longer day is estimated in several stretches
-_LEAD_IN, _LEAD_IN_AFTER_BREAK = 200, 25  # movements, from which a stretch takes its prior
+_LONGEST_RUN = 2000  # movements
+_LEAD_IN, _LEAD_IN_AFTER_BREAK = 200, 25  # movements, from which a run takes its prior
 _SCALE_MOVEMENTS = 4000
 
 
@@ -48,32 +48,25 @@ def estimate_paces(
     days, where an earlier call has given them.
     """
     known = known or [NOTHING_KNOWN] * len(histories)
-    stretches = [_stretches(one, head.shape[1]) for one, head in zip(histories, known, strict=True)]
-    runs = [
-        _run(history, start, stop)
-        for history, own in zip(histories, stretches, strict=True)
-        for start, stop in own
-    ]
-    smoothed = iter(smoother(runs))
+    runs = [_runs(one, head.shape[1]) for one, head in zip(histories, known, strict=True)]
+    smoothed = iter(smoother([run for own in runs for run in own]))
     return [
-        np.hstack([head, *(next(smoothed)[:, start - stop :] for start, stop in own)])
-        for head, own in zip(known, stretches, strict=True)
+        np.hstack([head, *islice(smoothed, len(own))])
+        for head, own in zip(known, runs, strict=True)
     ]
 
 
-def _stretches(history: History, n_known: int) -> list[tuple[int, int]]:
-    """The start and stop of each stretch after the first `n_known` movements."""
-    n = len(history.day)
+def _runs(history: History, n_known: int) -> list[Run]:
+    """Divide the movements after the first `n_known` into runs: a day each, unless it is long."""
+    log_ms, t_ms, n = history.log_ms, history.t_ms, len(history.day)
     days = pairwise([*(n_known + indices_of(run_starts(history.day[n_known:]))).tolist(), n])
-    starts = [start for first, stop in days for start in range(first, stop, _LONGEST_STRETCH)]
-    return list(pairwise([*starts, n]))
-
-
-def _run(history: History, start: int, stop: int) -> Run:
-    recent = slice(max(stop - _SCALE_MOVEMENTS, 0), stop)
-    scale = Scale.of(
-        history.log_ms[recent], history.oddness[recent], history.spread, history.least_share
-    )
-    rested = history.t_ms[start] - history.t_ms[start - 1] >= _BREAK_MS
-    rows = slice(max(start - (_LEAD_IN_AFTER_BREAK if rested else _LEAD_IN), 0), stop)
-    return Run.of(scale, history.log_ms[rows], history.oddness[rows], history.t_ms[rows])
+    starts = [start for first, stop in days for start in range(first, stop, _LONGEST_RUN)]
+    levels, runs = levels_of(history.oddness), []
+    for start, stop in pairwise([*starts, n]):
+        recent = slice(max(stop - _SCALE_MOVEMENTS, 0), stop)
+        scale = Scale.of(log_ms[recent], levels[recent], history.spread, history.least_share)
+        rested = t_ms[start] - t_ms[start - 1] >= _BREAK_MS
+        n_lead_in = min(start, _LEAD_IN_AFTER_BREAK if rested else _LEAD_IN)
+        rows = slice(start - n_lead_in, stop)
+        runs.append(Run(scale, log_ms[rows], levels[rows], t_ms[rows], n_lead_in))
+    return runs

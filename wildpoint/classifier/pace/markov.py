@@ -11,13 +11,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import beta, erfc
 
-from wildpoint.arrays import Floats, Ints
+from wildpoint.arrays import Floats, Ints, run_starts, steps_of
 from wildpoint.classifier.logistic import log_odds, logistic
-from wildpoint.features.threads import one_blas_thread
+from wildpoint.compiled import compiled, helper
 
 MAX_ODDNESS = 8.0
 BIN_MS = 5 * 60_000.0
@@ -25,10 +24,12 @@ BIN_MS = 5 * 60_000.0
 Beliefs = NDArray[np.float32]
 
 _STEP = 0.03  # of log time, here and below
-_STATES = np.arange(-60, 41)  # in steps from the person's median
+_STATES = np.arange(-60.0, 41.0)  # paces, in steps from the person's median
+_N_STATES = len(_STATES)
 _REACH = 200  # steps; anything further from the median counts as this far
 _STEADY_MS = 4 * 3_600_000.0  # mean time between jumps
 _JUMP_SCALE = 0.8  # wide, so that a real change is not shrunk
+_RANK = 16  # jumps are so smooth that this many terms give each one's chance to five digits
 _SHARES = np.array([1e-4, 0.1, 0.14, 0.19, 0.25, 0.32, 0.4, 0.5, 0.6, 0.72, 0.85, 0.95])
 _MOST_SURE = 0.98
 # A movement's prior log odds are its share's less its oddness. Both are whole numbers of these
@@ -39,7 +40,6 @@ _LEVELS = np.arange(0, round(MAX_ODDNESS / _TICK) + 1, _TICKS_PER_LEVEL)
 _ODDS = np.arange(round(-18 / _TICK), round(12 / _TICK))
 _PRIORS = _MOST_SURE * logistic((_ODDS[:, None] - _LEVELS) * _TICK)
 _LEAST_LOG = -50.0  # products of two such likelihoods would be slow subnormal numbers
-_BATCH_BINS = 1500
 
 
 class Scale(NamedTuple):
@@ -50,33 +50,24 @@ class Scale(NamedTuple):
     odds: Ints  # in ticks, for each share that the person may have
 
     @classmethod
-    def of(cls, log_ms: Floats, oddness: Floats, spread: float, least_share: float) -> "Scale":
+    def of(cls, log_ms: Floats, levels: Ints, spread: float, least_share: float) -> "Scale":
         """Fit the scale. Only differences of oddness count, so an odd shape still has a pace."""
-        mean_priors = _PRIORS @ np.bincount(_levels(oddness), minlength=len(_LEVELS)) / len(oddness)
+        n = len(levels)
+        mean_priors = _PRIORS @ (np.bincount(levels, minlength=len(_LEVELS)) / n)
         odds = np.interp(_SHARES[_SHARES.searchsorted(least_share) :], mean_priors, _ODDS)
-        return cls(float(np.median(log_ms)), spread, np.rint(odds).astype(np.int64))
+        ordered = np.sort(log_ms)  # `np.median` takes several times as long
+        median = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
+        return cls(float(median), spread, np.rint(odds).astype(np.int64))
 
 
 class Run(NamedTuple):
-    """Movements in time order, gathered into bins of five minutes."""
+    """Movements in time order, whose pace is estimated together."""
 
     scale: Scale
-    steps: Ints
+    log_ms: Floats
     levels: Ints
-    first: Ints  # movement of each bin
-    p_jump: Floats  # on the way to each bin
-
-    @classmethod
-    def of(cls, scale: Scale, log_ms: Floats, oddness: Floats, t_ms: Floats) -> "Run":
-        steps = np.rint((log_ms - scale.median_log_ms) / _STEP).astype(np.int64)
-        bins = t_ms // BIN_MS
-        passed = np.zeros(len(bins))
-        passed[1:] = bins[1:] - bins[:-1]
-        opens = passed > 0
-        opens[0] = True
-        p_jump = -np.expm1(passed[opens] * (-BIN_MS / _STEADY_MS))
-        steps = np.maximum(np.minimum(steps, _REACH), -_REACH)
-        return cls(scale, steps, _levels(oddness), opens.nonzero()[0], p_jump)
+    t_ms: Floats
+    n_lead_in: int  # the first movements only inform the pace of the others
 
 
 def usualness(oddness: Floats) -> Floats:
@@ -84,95 +75,117 @@ def usualness(oddness: Floats) -> Floats:
     return np.exp(-oddness / 2)
 
 
-def _levels(oddness: Floats) -> Ints:
+def levels_of(oddness: Floats) -> Ints:
+    """Round each oddness to its place in `_LEVELS`."""
     return np.rint(oddness / (_TICK * _TICKS_PER_LEVEL)).astype(np.int64)
 
 
-@one_blas_thread()
 def smooth(runs: Sequence[Run]) -> list[Floats]:
-    """For each run, rows of log pace, its SD and the share's log odds, a column per movement.
+    """Return for each run rows of log pace, its SD and the share's log odds, by movement."""
+    return [_smoothed(run) for run in runs]
 
-    This is the forward-backward algorithm, on many runs of about one length in step.
+
+def _smoothed(run: Run) -> Floats:
+    scale, clock = run.scale, run.t_ms // BIN_MS
+    opens = run_starts(clock)
+    bins = opens.cumsum() - 1
+    p_jump = -np.expm1(steps_of(clock)[opens] * (-BIN_MS / _STEADY_MS))  # on the way to each bin
+    steps = np.rint((run.log_ms - scale.median_log_ms) / _STEP).astype(np.int64)
+    rows = scale.odds - _ODDS[0] - _LEVELS[run.levels, None]
+    evidence = np.zeros((len(p_jump), len(scale.odds), _N_STATES), np.float32)
+    _add_logs(_log_likelihoods(scale.spread), rows, steps, bins, evidence)
+    evidence -= evidence.max(axis=(1, 2), keepdims=True)
+    np.exp(np.maximum(evidence, _LEAST_LOG, out=evidence), out=evidence)
+    state, sd, share = _forward_backward(evidence, p_jump, bins[run.n_lead_in])
+    by_bin = np.array([scale.median_log_ms + _STEP * state, _STEP * sd, share])
+    return by_bin[:, bins[run.n_lead_in :]]
+
+
+@compiled
+def _add_logs(table: Beliefs, rows: Ints, steps: Ints, bins: Ints, logs: Beliefs) -> None:
+    """Add each movement's log likelihoods from the table to those of its bin."""
+    for movement in range(len(bins)):
+        column = _REACH - max(min(steps[movement], _REACH), -_REACH)
+        for share in range(logs.shape[1]):
+            own, total = table[rows[movement, share], column:], logs[bins[movement], share]
+            for state in range(_N_STATES):
+                total[state] += own[state]
+
+
+@compiled
+def _forward_backward(evidence: Beliefs, p_jump: Floats, first: int) -> Floats:
+    """Return rows of the mean state, its SD and the share's log odds, for the bins from `first`."""
+    n_bins, n_shares, _ = evidence.shape
+    given_past, later = evidence.copy(), evidence[-1].copy()
+    for at in range(1, n_bins):
+        moved = _moved_on(given_past[at - 1], p_jump[at], _JUMPS_FROM, _JUMPS_TO)
+        for share in range(n_shares):
+            for state in range(_N_STATES):
+                given_past[at, share, state] *= moved[share, state]
+    found = np.zeros((3, n_bins))
+    for at in range(n_bins - 1, first - 1, -1):
+        belief = given_past[at]
+        if at < n_bins - 1:
+            moved = _moved_on(later, p_jump[at + 1], _JUMPS_TO, _JUMPS_FROM)
+            for share in range(n_shares):
+                for state in range(_N_STATES):
+                    belief[share, state] *= moved[share, state]
+                    later[share, state] = evidence[at, share, state] * moved[share, state]
+        found[0, at], found[1, at], found[2, at] = _summary(belief)
+    return found
+
+
+@helper
+def _moved_on(belief: Beliefs, p_jump: float, leaving: Beliefs, arriving: Beliefs) -> Beliefs:
+    """Return a belief one bin on. Pace and share jump independently, the share to any value.
+
+    The matrix of the pace's jumps is `leaving.T @ arriving`.
     """
-    batches: list[list[int]] = []
-    sizes = [(len(run.scale.odds), len(run.first)) for run in runs]
-    for at in sorted(range(len(runs)), key=sizes.__getitem__):
-        n_shares, n_bins = sizes[at]
-        alike = bool(batches) and sizes[batches[-1][0]][0] == n_shares
-        if not alike or n_bins * len(batches[-1]) > _BATCH_BINS:
-            batches.append([])
-        batches[-1].append(at)
-    paces: dict[int, Floats] = {}
-    for batch in batches:
-        paces |= dict(zip(batch, _smooth_together([runs[at] for at in batch]), strict=True))
-    return [paces[at] for at in range(len(runs))]
-
-
-def _smooth_together(runs: list[Run]) -> list[Floats]:
-    """Smooth runs in step. The last is the longest, and the others are padded with no evidence."""
-    shape = (len(runs[-1].first), len(runs), len(runs[-1].scale.odds), len(_STATES))
-    evidence, p_jump = np.ones(shape, np.float32), np.zeros((*shape[:2], 1, 1), np.float32)
-    for at, run in enumerate(runs):
-        evidence[: len(run.first), at] = _evidence(run)
-        p_jump[: len(run.first), at, 0, 0] = run.p_jump
-    belief = evidence.copy()
-    for at in range(1, len(belief)):
-        belief[at] *= _after(belief[at - 1], p_jump[at], _JUMPS)
-    later = np.ones_like(belief[0])
-    for at in range(len(belief) - 1, 0, -1):
-        later *= evidence[at]
-        later = _after(later, p_jump[at], _JUMPS.T)
-        belief[at - 1] *= later
-    return [
-        _summary(belief[: len(run.first), at], run.scale).repeat(
-            np.diff(run.first, append=len(run.steps)), axis=1
-        )
-        for at, run in enumerate(runs)
-    ]
-
-
-def _evidence(run: Run) -> Beliefs:
-    """Each bin's likelihoods, as shares of its highest."""
-    odds = run.scale.odds - _ODDS[0] - _LEVELS[run.levels, None]
-    each = _log_likelihoods(run.scale.spread)[odds, _REACH - run.steps[:, None]]
-    log_likelihood: Beliefs = each[run.first]
-    stops = [*run.first[1:].tolist(), len(each)]
-    for at, (first, stop) in enumerate(zip(run.first.tolist(), stops, strict=True)):
-        if stop - first > 1:  # several times as fast as reduceat
-            np.add.reduce(each[first:stop], out=log_likelihood[at])
-    log_likelihood -= log_likelihood.max(axis=(1, 2), keepdims=True)
-    return np.exp(np.maximum(log_likelihood, _LEAST_LOG, out=log_likelihood), out=log_likelihood)
-
-
-def _after(belief: Beliefs, p_jump: Beliefs, jumps: Beliefs) -> Beliefs:
-    """Beliefs one bin on. Pace and share jump independently, and the share to any value."""
-    moved: Beliefs = (belief.reshape(-1, len(jumps)) @ jumps).reshape(belief.shape)
-    moved -= belief
-    moved *= p_jump
-    moved += belief
-    by_pace = moved.sum(axis=-2, keepdims=True)
-    total = by_pace.sum(axis=-1, keepdims=True)
-    moved *= (1 - p_jump) / total
-    moved += by_pace * (p_jump / (total * belief.shape[-2]))
+    n_shares, p = len(belief), np.float32(p_jump)
+    moved, by_state = np.empty(belief.shape, np.float32), np.zeros(_N_STATES, np.float32)
+    weights, total = np.empty(_RANK, np.float32), np.float32(0)
+    for share in range(n_shares):
+        for term in range(_RANK):
+            weight = np.float32(0)
+            for state in range(_N_STATES):
+                weight += leaving[term, state] * belief[share, state]
+            weights[term] = weight
+        for state in range(_N_STATES):
+            jumped = np.float32(0)
+            for term in range(_RANK):
+                jumped += weights[term] * arriving[term, state]
+            moved[share, state] = belief[share, state] + p * (jumped - belief[share, state])
+            by_state[state] += moved[share, state]
+    for state in range(_N_STATES):
+        total += by_state[state]
+    stays, arrives = np.float32((1 - p_jump) / total), np.float32(p_jump / (total * n_shares))
+    for share in range(n_shares):
+        for state in range(_N_STATES):
+            moved[share, state] = stays * moved[share, state] + arrives * by_state[state]
     return moved
 
 
-def _summary(belief: Beliefs, scale: Scale) -> Floats:
-    by_pace, by_share = belief.sum(axis=1).astype(np.float64), belief.sum(axis=2)
-    total = by_pace.sum(axis=1)
-    state = by_pace @ _STATES / total
-    sd = np.sqrt(np.maximum(by_pace @ _STATES**2 / total - state**2, 0))
-    share = by_share @ _SHARE_LOG_ODDS[-len(scale.odds) :] / total
-    return np.array([scale.median_log_ms + _STEP * state, _STEP * sd, share])
+@helper
+def _summary(belief: Beliefs) -> tuple[float, float, float]:
+    """Return a belief's mean state, the SD of its state, and its mean log odds of the share."""
+    total = states = squares = odds = 0.0
+    for share in range(len(belief)):
+        own_odds = _SHARE_LOG_ODDS[share - len(belief)]
+        for at in range(_N_STATES):
+            weight = belief[share, at]
+            total, odds = total + weight, odds + weight * own_odds
+            states, squares = states + weight * _STATES[at], squares + weight * _STATES[at] ** 2
+    mean = states / total
+    return mean, math.sqrt(max(squares / total - mean * mean, 0.0)), odds / total
 
 
 @cache
 def _log_likelihoods(spread: float) -> Beliefs:
-    """Tabulate log likelihoods by prior odds, movement time and pace."""
+    """Tabulate log likelihoods by prior odds, and by the steps from the time to the pace."""
     residuals = np.arange(_REACH - _STATES[0], -_REACH - _STATES[-1] - 1, -1) * _STEP
     prior = _PRIORS[:, :1]
     table = prior * _deliberate(residuals, spread) + (1 - prior) * _distracted(residuals, spread)
-    return sliding_window_view(np.log(table).astype(np.float32), len(_STATES), axis=1)
+    return np.log(table).astype(np.float32)
 
 
 def _student(x: Floats, scale: float, df: float) -> Floats:
@@ -199,6 +212,13 @@ def _distracted(residuals: Floats, spread: float) -> Floats:
     return 0.98 * slower + 0.02 * _student(residuals, 0.7, 3)
 
 
+def _jump_factors() -> tuple[Beliefs, Beliefs]:
+    """Return two thin factors of the matrix of jumps, which are far quicker to multiply by."""
+    jumps = _student((_STATES[:, None] - _STATES) * _STEP, _JUMP_SCALE, 3)
+    left, sizes, right = np.linalg.svd(jumps / jumps.sum(axis=1, keepdims=True))
+    leaving = (left * sizes).T[:_RANK]
+    return leaving.astype(np.float32, order="C"), right[:_RANK].astype(np.float32, order="C")
+
+
 _SHARE_LOG_ODDS = log_odds(_SHARES)
-_JUMPS: Beliefs = _student((_STATES[:, None] - _STATES) * _STEP, _JUMP_SCALE, 3).astype(np.float32)
-_JUMPS /= _JUMPS.sum(axis=1, keepdims=True)
+_JUMPS_FROM, _JUMPS_TO = _jump_factors()
