@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +17,9 @@ import psutil
 from benchmarks.disturb import retimed
 from benchmarks.harness import Bench
 from wildpoint.recordings.events import Recording
+from wildpoint.recordings.periods import DAY_MS
 from wildpoint.recordings.store.database import Store
 from wildpoint.simulation.people import FIRST_MORNING_MS, random_person, simulate_use
-
-DAY_MS = 86_400_000
 
 
 class Shape(NamedTuple):
@@ -28,12 +28,14 @@ class Shape(NamedTuple):
     n_days: int
     per_day: int
     one_session: bool = False
+    sessions_a_day: int = 1
 
 
 SHAPES = (
-    Shape("10 people, 90 days", 10, 90, 1130),
+    Shape("10 people, 90 days", 10, 90, 1140),
     Shape("200 people, 90 light days", 200, 90, 58),
-    Shape("1 person, 1 session of 900 days", 1, 900, 1130, one_session=True),
+    Shape("1 person, 1 session of 900 days", 1, 900, 1140, one_session=True),
+    Shape("10 people, 22,500 short sessions", 10, 90, 1140, sessions_a_day=25),
 )
 
 
@@ -53,14 +55,24 @@ def add_days(db: Path, shape: Shape, days: list[Recording], numbers: range) -> N
     """Repeat the days, which start on the first simulated morning, for everybody."""
     with Store(db, create=True) as store, store.transaction():
         for number, person in product(numbers, range(shape.n_people)):
-            _, events, notes = day = retimed(
-                days[(number + person) % len(days)], shift_ms=number * DAY_MS
-            )
-            session = day.session._replace(participant=f"P{person}", label=str(number), device="")
-            earlier = list(store.sessions(session.participant)) if shape.one_session else []
-            session_id = earlier[0] if earlier else store.add_session(session)
-            store.append(session_id, events)
-            store.add_notes(session_id, notes)
+            day = retimed(days[(number + person) % len(days)], shift_ms=number * DAY_MS)
+            for at, (session, events, notes) in enumerate(_divided(day, shape.sessions_a_day)):
+                who, label = f"P{person}", f"{number}-{at}"
+                session = session._replace(participant=who, label=label, device="")
+                earlier = list(store.sessions(who)) if shape.one_session else []
+                session_id = earlier[0] if earlier else store.add_session(session)
+                store.append(session_id, events)
+                store.add_notes(session_id, notes)
+
+
+def _divided(day: Recording, n_sessions: int) -> Iterator[Recording]:
+    """Divide a day into sessions with about equally many clicks."""
+    ends = [int(own[-1]) + 1 for own in np.array_split(day.events.releases(), n_sessions)]
+    for start, stop in pairwise([0, *ends[:-1], len(day.events)]):
+        events = day.events[start:stop]
+        from_ms, to_ms = events.t_ms[[0, -1]].tolist()
+        notes = [one for one in day.notes if one.kind == "setup" or from_ms <= one.start_ms <= to_ms]
+        yield Recording(day.session, events, notes)
 
 
 def cost_of(*arguments: object) -> Cost:

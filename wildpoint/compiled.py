@@ -8,6 +8,7 @@ step through it as plain Python.
 """
 
 import os
+import threading
 import zlib
 from collections.abc import Callable
 from functools import cache, wraps
@@ -26,6 +27,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc"},
     "no_cfunc_wrapper": True,
 }
+_LOADING = threading.Lock()
 _unregistered: list[Callable[..., Any]] = []
 
 
@@ -46,7 +48,9 @@ def compiled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _R
 
     @wraps(function)
     def call(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
-        return machine_code()(*arguments, **named)
+        with _LOADING:
+            code = machine_code()
+        return code(*arguments, **named)
 
     return call
 

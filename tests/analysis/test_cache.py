@@ -226,7 +226,7 @@ def test_forgetting_clears_the_cache_of_that_person_only(days, tmp_path):
 def test_one_core_two_cores_and_a_cluster_agree(study, tmp_path, monkeypatch, cli):
     db = stored(tmp_path / "a.db", *study.recordings)
     monkeypatch.setattr(extraction, "_LONG_EVENTS", 0)
-    monkeypatch.setattr(pacing, "_LONG_BINS", 0)
+    monkeypatch.setattr(pacing, "_LONG_MOVEMENTS", 0)
 
     def analysed():
         drop_cache(db)

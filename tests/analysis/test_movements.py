@@ -121,7 +121,7 @@ def test_the_shipped_model_keeps_deliberate_simulated_movements_and_drops_the_re
 
 def test_normalisation_is_by_the_persons_natural_movements(study):
     scores = inputs_of(study.movements, ["movement_error_px_norm"]).iloc[:, 0]
-    own = study.movements.query("participant == 'p3'")
+    own = study.movements.query("participant == 'p3'").astype({"movement_error_px": float})
     natural = own.query("context == 'natural'")["movement_error_px"]
     assert scores[own.index].tolist() == approx(
         (own["movement_error_px"] - natural.mean()) / natural.std()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
+import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.extract.extraction import Extract, extracts
@@ -121,6 +122,7 @@ class Analysis(Scope):
     def judged(self, movements: pd.DataFrame, inputs: pd.DataFrame) -> pd.DataFrame:
         """Return the movements with their standard times and verdicts."""
         verdicts = self.model.classify(inputs, self.approaches)
+        movements = movements.astype(dict.fromkeys(movements.select_dtypes(np.float32), np.float64))
         return pd.concat([movements, inputs[list(STANDARD_TIMES)], verdicts], axis=1)
 
     def on_valid_days(self, group: Group) -> Group:

@@ -44,15 +44,15 @@ def usual_shape(shape: Floats, bands: Ints, day: Ints) -> Floats:
     Only a trait of three movements in four raises it. Distraction takes many forms, so it does
     not, whereas a lasting symptom does.
     """
-    ordinary = np.array(list(ORDINARY_SHAPE.values()))[:, None]
     usual = np.empty_like(shape)
-    for band in np.unique(bands).tolist():
+    for band in range(len(_BAND_EDGES_PX) + 1):
         own = indices_of(bands == band)
         last = _window_ends(day[own], _SHAPE_WINDOW)
-        quartiles = np.array([_trailing_quantile(row, _SHAPE_WINDOW, 4) for row in shape[:, own]])
         n = np.minimum(last + 1, _SHAPE_WINDOW)
         trust = np.where(n < _SHAPE_WINDOW, n / (n + _ORDINARY_WEIGHT), 1.0)
-        usual[:, own] = trust * quartiles[:, last] + (1 - trust) * ordinary
+        for values, out, ordinary in zip(shape, usual, ORDINARY_SHAPE.values(), strict=True):
+            quartiles = _trailing_quantile(values[own], _SHAPE_WINDOW, 4)[last]
+            out[own] = trust * quartiles + (1 - trust) * ordinary
     return usual
 
 
@@ -109,6 +109,6 @@ def _window_ends(day: Ints, size: int) -> Ints:
 def _trailing_quantile(values: Floats, size: int, parts: int) -> Floats:
     """The 1/`parts` quantile of the `size` values up to each one, or of as many as there are."""
     # Padding that is too low and too high in the quantile's own proportion leaves it in place.
-    padding = np.tile([*[np.inf] * (parts - 1), -np.inf], (size - 1) // parts)
+    padding = [*[np.inf] * (parts - 1), -np.inf] * ((size - 1) // parts)
     ranked: Floats = rank_filter(np.append(padding, values), (size - 1) // parts, size)
     return ranked[size // 2 : size // 2 + len(values)]

@@ -53,7 +53,7 @@ def inputs_of(
     columns = _normalised(movements, [name for name in wanted if name.endswith(NORMALISED)])
     if personal := PERSONAL_INPUTS.intersection(wanted):
         columns |= personal_inputs(movements, personal, paired, find_paces, timezone)
-    columns |= {name: movements[name].to_numpy(np.float64) for name in wanted - columns.keys()}
+    columns |= {name: movements[name].to_numpy() for name in wanted - columns.keys()}
     return pd.DataFrame({name: columns[name] for name in wanted}, movements.index, copy=False)
 
 

@@ -76,8 +76,8 @@ class _Log(NamedTuple):
     difficulty: dict[TimeKind, Floats]
     slowness: Floats
     bands: Ints
-    shape: Floats  # a row for each of `ORDINARY_SHAPE`
-    usual_shape: Floats
+    usual_shape: Floats  # a row for each of `ORDINARY_SHAPE`
+    own_shape: Floats  # less the usual one
     tap_cost: Floats
 
 
@@ -99,7 +99,10 @@ def personal_inputs(
     timezone: str,
 ) -> Columns:
     """These of the `PERSONAL_INPUTS`, for each movement. `inputs_of` explains the options."""
-    columns = {name: np.full(len(movements), np.nan) for name in names}
+    columns = {
+        name: np.full(len(movements), np.nan, np.float64 if name in STANDARD_TIMES else np.float32)
+        for name in names
+    }
 
     def fill(names: Iterable[str], rows: Ints, values: Iterable[Floats]) -> None:
         for name, own in zip(names, values, strict=True):
@@ -109,7 +112,7 @@ def personal_inputs(
     logs = {log.name: log for log in _logs(movements, timezone)}
     to_pace: dict[tuple[str, ...], _Standardised] = {}
     for log in logs.values():
-        fill((TAP_COST, *_OWN_SHAPE), log.rows, (log.tap_cost, *(log.shape - log.usual_shape)))
+        fill((TAP_COST, *_OWN_SHAPE), log.rows, (log.tap_cost, *log.own_shape))
         for kind in (WITH_TARGET, NO_TARGET):
             needs_pace = bool(columns.keys() & kind.paced)
             if (needs_pace or kind.standard in columns) and (one := _standardised(log, kind)):
@@ -121,27 +124,30 @@ def personal_inputs(
     for one, pace in zip(to_pace.values(), paces, strict=True):
         day = one.history.day
         enough = day >= day[MIN_HISTORY - 1]  # by the end of the movement's own day
-        fill(one.kind.paced, one.log.rows[one.at[enough]], _against_pace(one, pace)[:, enough])
+        paced = (values[enough] for values in _against_pace(one, pace))
+        fill(one.kind.paced, one.log.rows[one.at[enough]], paced)
     for one, pace in zip(to_pace.values(), paces, strict=True):
         participant, device, context = one.log.name
         if paired and context == "natural" and (task := logs.get((participant, device, "task"))):
             fill(one.kind.paced, task.rows, _task_against_pace(task, one, pace))
-            fill(_OWN_SHAPE, task.rows, task.shape - _usual_task_shape(task, one.log))
+            shape = task.own_shape + task.usual_shape
+            fill(_OWN_SHAPE, task.rows, shape - _usual_task_shape(task, one.log))
     return columns
 
 
 def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
-    features = {name: movements[name].to_numpy(np.float64) for name in BEHIND_PERSONAL}
     clock_ms, dated = one_clock_ms(movements), movements["has_calendar"].to_numpy()
+    features = {name: movements[name].to_numpy() for name in BEHIND_PERSONAL}
     days = day_number(movements, timezone)
     keys = [*PERSON, "context"]
     for places in map(np.asarray, movements.groupby(keys, sort=False).indices.values()):
         rows = places[np.argsort(clock_ms[places], kind="stable")]
-        own = {name: values[rows] for name, values in features.items()}
         day = np.maximum.accumulate(days[rows])  # travelling west must not reopen a day
-        log_ms, distance_px = np.log(own["mt_ms"]), own["distance_px"]
+        log_ms, distance_px = np.log(features["mt_ms"][rows]), features["distance_px"][rows]
         by_distance, bands = difficulty_no_target(distance_px), distance_bands(distance_px)
-        shape = np.array([own[name] for name in ORDINARY_SHAPE])
+        shape = np.array([features[name][rows] for name in ORDINARY_SHAPE])
+        taps, usual = find_taps(features["click_duration_ms"][rows], day), usual_shape(shape, bands, day)
+        shape -= usual
         yield _Log(
             name=tuple(str(movements[key].iat[rows[0]]) for key in keys),
             rows=rows,
@@ -150,16 +156,14 @@ def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
             dated=dated[rows],
             log_ms=log_ms,
             difficulty={
-                WITH_TARGET: difficulty_with_target(distance_px, own["target_px"]),
+                WITH_TARGET: difficulty_with_target(distance_px, features["target_px"][rows]),
                 NO_TARGET: by_distance,
             },
-            slowness=stroke_slowness(log_ms, distance_px, own["peakiness"]),
+            slowness=stroke_slowness(log_ms, distance_px, features["peakiness"][rows]),
             bands=bands,
-            shape=shape,
-            usual_shape=usual_shape(shape, bands, day),
-            tap_cost=tap_costs(
-                log_ms - by_distance[0], find_taps(own["click_duration_ms"], day), day
-            ),
+            usual_shape=usual,
+            own_shape=shape,
+            tap_cost=tap_costs(log_ms - by_distance[0], taps, day),
         )
 
 
@@ -170,7 +174,7 @@ def _standardised(log: _Log, kind: TimeKind) -> _Standardised | None:
         return None
     log_ms, day = (log.log_ms - log.tap_cost)[at], log.day[at]
     difficulty = log.difficulty[kind][:, at]
-    oddness = np.clip(_oddness(log.shape - log.usual_shape)[at], 0, MAX_ODDNESS)
+    oddness = np.clip(_oddness(log.own_shape)[at], 0, MAX_ODDNESS)
     steepness = steepness_of(log_ms, difficulty, usualness(oddness), day)
     history = History(
         log_ms - (steepness * difficulty).sum(axis=0),
@@ -186,10 +190,10 @@ def _standardised(log: _Log, kind: TimeKind) -> _Standardised | None:
 def _oddness(shape: Floats) -> Floats:
     """The log odds against being deliberate that rows of `ORDINARY_SHAPE` features give."""
     rows = dict(zip(ORDINARY_SHAPE, shape, strict=True))
-    return np.asarray(sum(weight * rows[name] for name, weight in _ODDNESS.items()))
+    return np.asarray(sum(weight * rows[name] for name, weight in _ODDNESS.items()), np.float64)
 
 
-def _against_pace(one: _Standardised, pace: Floats) -> Floats:
+def _against_pace(one: _Standardised, pace: Floats) -> list[Floats]:
     """A row for each of `TimeKind.paced`."""
     (log_pace, sd, share_log_odds), history = pace, one.history
     doubtful = np.zeros(len(one.at), np.bool_)
@@ -197,7 +201,7 @@ def _against_pace(one: _Standardised, pace: Floats) -> Floats:
         habit = _oddness(one.log.usual_shape)[one.at]
         doubtful = find_doubtful(history, log_pace, one.log.slowness[one.at], habit)
     share_log_odds = np.where(doubtful, _NO_SHARE_LOG_ODDS, share_log_odds)
-    return np.array([history.log_ms - log_pace, sd, share_log_odds, doubtful])
+    return [history.log_ms - log_pace, sd, share_log_odds, doubtful.astype(np.float64)]
 
 
 def _task_against_pace(task: _Log, natural: _Standardised, pace: Floats) -> Floats:

@@ -61,25 +61,30 @@ def steepness_of(log_ms: Floats, difficulty: Floats, trust: Floats, day: Ints) -
     n_by_day = np.diff(first, append=len(day))
 
     def daily(values: Floats) -> Floats:
-        return np.add.reduceat(values, first, axis=-1)
+        return np.add.reduceat(values, first)
 
     def recent(values: Floats) -> Floats:
-        """Sums over each day and its recent past, with the days along the first axis."""
-        sums = np.moveaxis(daily(values), -1, 0)
-        totals = sums.cumsum(axis=0)
+        """Sum over each day and its recent past."""
+        sums = daily(values)
+        totals = sums.cumsum()
         since_oldest: Floats = totals - totals[oldest] + sums[oldest]
         return since_oldest
 
-    values, weights = np.vstack([difficulty, log_ms]), trust
+    weights = trust
     prior = np.linalg.inv(_PRIOR_COVARIANCE[: len(difficulty), : len(difficulty)])
     towards_one = prior.sum(axis=1, keepdims=True)
     for _ in range(_ROUNDS):  # iteratively reweighted least squares
-        centred = values - (daily(weights * values) / daily(weights)).repeat(n_by_day, axis=1)
-        x, y = centred[:-1], centred[-1]
-        products = recent((weights * x)[:, None] * centred)
+        *xs, residuals = (
+            values - (daily(weights * values) / daily(weights)).repeat(n_by_day)
+            for values in (*difficulty, log_ms)
+        )
+        sums = [[recent(weights * x * other) for other in (*xs, residuals)] for x in xs]
+        products = np.moveaxis(sums, -1, 0)  # a matrix for each day
         slopes = np.linalg.solve(products[..., :-1] + prior, products[..., -1:] + towards_one)
-        steepness: Floats = np.clip(slopes[..., 0].T, *_STEEPNESS_RANGE).repeat(n_by_day, axis=1)
-        residuals = y - (steepness * x).sum(axis=0)
+        by_day = np.clip(slopes[..., 0].T, *_STEEPNESS_RANGE)
+        for slope, x in zip(by_day, xs, strict=True):
+            residuals -= slope.repeat(n_by_day) * x
         sides = np.where(residuals > 0, _QUANTILE, 1 - _QUANTILE)
         weights = trust * sides / np.maximum(np.abs(residuals), _LEAST_RESIDUAL)
+    steepness: Floats = by_day.repeat(n_by_day, axis=1)
     return steepness

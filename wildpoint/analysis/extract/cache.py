@@ -14,12 +14,15 @@ from typing import Any, Self
 
 import cloudpickle
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 import wildpoint
 from wildpoint.errors import WildpointError
 from wildpoint.features.registry import USER_MEASURES
 from wildpoint.recordings.store.database import PathLike
 from wildpoint.recordings.store.location import cache_path
+
+KEY_BYTES = 20
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -78,7 +81,7 @@ class Cache:
             self._path.touch(mode=0o600)
             self._connection = sqlite3.connect(self._path, timeout=1.0, isolation_level=None)
         # The checksum, not a wait for the disk, guards against a power cut.
-        for pragma in ("synchronous = OFF", "secure_delete = ON"):
+        for pragma in ("synchronous = OFF", "journal_mode = MEMORY", "secure_delete = ON"):
             self._run(f"PRAGMA {pragma}")
         self._run(
             "CREATE TABLE IF NOT EXISTS results "
@@ -104,13 +107,22 @@ class Cache:
             "SELECT checksum, value FROM results WHERE shelf = ? AND key = ?", shelf, key
         )
         for checksum, value in rows:
-            if isinstance(value, bytes) and checksum == _checksum(key, value):
+            if isinstance(value, bytes) and checksum == crc32(value, crc32(key)):
                 return value
         return None
 
     def put(self, shelf: str, key: bytes, value: bytes) -> None:
-        row = shelf, key, _checksum(key, value), value
+        row = shelf, key, crc32(value, crc32(key)), value
         self._run("REPLACE INTO results VALUES (?, ?, ?, ?)", *row)
+
+    def get_numbers(self, shelf: str) -> dict[int, int]:
+        """Return the one mapping of whole numbers that this shelf holds."""
+        pairs = np.frombuffer(self.get(shelf, _CODE) or b"", np.int64).reshape(-1, 2)
+        return dict(pairs.tolist())
+
+    def put_numbers(self, shelf: str, numbers: dict[int, int]) -> None:
+        self.keep_only(shelf, ())
+        self.put(shelf, _CODE, np.array(list(numbers.items()), np.int64).tobytes())
 
     def _run(self, sql: str, *parameters: object) -> list[Any]:
         try:
@@ -126,14 +138,3 @@ class Cache:
         if self._connection:
             self._connection.close()
         self._connection = None
-
-
-def _checksum(key: bytes, value: bytes) -> int:
-    """Sum the 8-byte words and the bytes left over, several times as fast as a CRC."""
-    words = np.frombuffer(value, np.int64, len(value) // 8)
-    return (
-        int(np.add.reduce(words))
-        ^ len(value)
-        ^ int.from_bytes(value[8 * len(words) :])
-        ^ int.from_bytes(key[:7])
-    )

@@ -12,16 +12,17 @@ from wildpoint.errors import WildpointError
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
-_MOST_CORES = 4  # unless asked for: each process takes memory, and more wait for the one reader
+_MOST_CORES = 4  # unless asked for: each worker takes memory, and more wait for the one reader
 _WAVE = 8  # jobs for each worker
 
 
 def spread(
-    function: Callable[[_Job], _Result], jobs: Iterable[_Job], *, long: bool = True
+    function: Callable[[_Job], _Result], jobs: Iterable[_Job], *, long: bool, threads: bool = False
 ) -> Iterator[_Result]:
     """`map`, for jobs that carry all their own data.
 
-    Work that is not `long` ends sooner than other processes could start, so it stays in this one.
+    Work that is not `long` ends sooner than workers could start, so it stays in this thread. Ask
+    for `threads` if it is mostly compiled code. They take far less memory than processes.
     Jobs are drawn a few at a time, which bounds memory, and in the caller's thread.
     """
     if not long:
@@ -33,7 +34,7 @@ def spread(
     waiting, size = map(joblib.delayed(function), jobs), _WAVE * joblib.effective_n_jobs(n_jobs)
     # With no max_nbytes, nobody's movements are written to a temporary file.
     options = {"batch_size": 1, "pre_dispatch": "all", "max_nbytes": None, "return_as": "generator"}
-    with joblib.Parallel(n_jobs, **options) as parallel:
+    with joblib.Parallel(n_jobs, prefer="threads" if threads else None, **options) as parallel:
         wave, results = list(islice(waiting, size)), list[_Result]()
         while wave:
             running = parallel(wave)

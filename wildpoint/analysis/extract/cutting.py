@@ -201,4 +201,8 @@ def described(paths: Paths, columns: Columns, own: Sequence[Measure] = ()) -> Co
     sizes = {"distance_px": distance_px, "target_px": target_px, "id_bits": id_bits}
     columns = describe(paths, columns | sizes | {"mt_ms": paths.mt_ms()}, (*BUILT_IN, *own))
     del columns["box"], columns["hit"], columns["swing_px"]
-    return columns
+    # Seven digits are more than whole pixels can tell, and they halve the cache and the memory.
+    computed = (one.name for one in BUILT_IN if one.function)
+    return columns | {
+        name: columns[name].astype(np.float32) for name in computed if columns[name].dtype == float
+    }

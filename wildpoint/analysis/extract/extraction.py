@@ -37,7 +37,7 @@ GROUP_MOVEMENTS = 150_000
 
 _LABELS = ("session_id", "end_ms", "injected", "utc_offset_min", "in_task")
 _PART_COST_EVENTS = 1000  # a part takes as long as this many events, however short it is
-_LONG_EVENTS = 1_500_000  # about a second
+_LONG_EVENTS = 1_000_000  # about a third of a second
 
 
 class Extract(NamedTuple):
@@ -88,7 +88,7 @@ def extracts(
     names[0] = [one for one in names[0] if features is None or one in (*_LABELS, *features)]
     costs = (_cost(part) for plan in to_cost for part in plan.parts if part.key not in plan.cached)
     long = any(cost > _LONG_EVENTS for cost in accumulate(costs))
-    results = spread(describe_parts, _jobs(store, to_describe), long=long)
+    results = spread(describe_parts, _jobs(store, to_describe), long=long, threads=not USER_MEASURES)
     fresh = (described for result in results for described in result)
     gatherer, index = Gatherer(names), TaskIndex(store)
     for plan in track(plans, "Finding movements", len(people)):
@@ -117,7 +117,7 @@ def _plan(store: Store, participant: str) -> _Plan:
     with Cache(store.path, participant) as cache:
         sessions, damage = intact_chunks(store, participant, cache)
         warn(store, damage)
-        parts = parts_of(store, sessions, NearbyNotes(store, participant, damage), cache)
+        parts = parts_of(sessions, NearbyNotes(store, participant, damage), cache)
         cached = cache.keep_only(_shelf(), (part.key for part in parts))
         return _Plan(participant, parts, cached, damage)
 

@@ -1,15 +1,12 @@
 """Sorting out what is damaged in a participant's sessions, before any of it is analysed."""
 
-import zlib
 from typing import NamedTuple
 
-from wildpoint.analysis.extract.cache import Cache, cache_key
+from wildpoint.analysis.extract.cache import Cache
+from wildpoint.recordings.segmentation import ECHO_MS
 from wildpoint.recordings.store import queries
-from wildpoint.recordings.store.damage import Damage, damaged_notes
+from wildpoint.recordings.store.damage import Damage, damaged_besides_targets, damaged_targets
 from wildpoint.recordings.store.database import Store
-
-_INTACT = cache_key("intact")
-_NAME_BYTES = 8
 
 
 class Chunk(NamedTuple):
@@ -18,6 +15,8 @@ class Chunk(NamedTuple):
     start_ms: float
     end_ms: float
     checksum: int  # of its packed bytes
+    targets_checksum: int  # of the target notes of its time
+    last_release: int  # its sequence number, or -1
 
 
 ChunksBySession = dict[tuple[int, str], list[Chunk]]  # by the session's id and uid
@@ -26,23 +25,28 @@ ChunksBySession = dict[tuple[int, str], list[Chunk]]  # by the session's id and 
 def intact_chunks(
     store: Store, participant: str, cache: Cache
 ) -> tuple[ChunksBySession, list[Damage]]:
-    """The chunks that can be read, and all damage to chunks and notes.
+    """Return the chunks that can be read, and all damage to chunks and notes.
 
-    Checking a chunk means unpacking it, so the cache remembers the checksums of those that passed.
+    Checking a chunk means unpacking it and reading its target notes. So the cache remembers those
+    that passed, by their checksums, each with its last release.
     """
-    saved = cache.get("intact", _INTACT) or b""
-    known = {saved[at : at + _NAME_BYTES] for at in range(0, len(saved), _NAME_BYTES)}
-    passed: set[bytes] = set()
+    known, passed = cache.get_numbers("intact"), {}
     sessions: ChunksBySession = {}
-    damage: list[Damage] = []
-    for session_id, uid in queries.session_uids(store, participant):
-        for first_seq, n, start_ms, end_ms, data in store.packed_chunks(session_id):
-            chunk = Chunk(first_seq, n, start_ms, end_ms, zlib.crc32(data or b""))
-            name = cache_key(chunk)[:_NAME_BYTES]
-            if name in known or len(next(store.chunks(session_id, first_seq, damage.append))[1]):
-                passed.add(name)
-                sessions.setdefault((session_id, uid), []).append(chunk)
-        damage += damaged_notes(store, session_id)
+    damage = damaged_besides_targets(store, participant)
+    for session_id, uid, from_ms, to_ms, *stored in queries.checksums(store, participant, ECHO_MS):
+        name, first_seq = hash(tuple(stored)), stored[0]
+        release, found = known.get(name), []
+        if release is None:
+            found = damaged_targets(store, session_id, from_ms, to_ms)
+            _, events = next(store.chunks(session_id, first_seq, found.append))
+            damage += found
+            if not len(events):
+                continue
+            releases = events.releases()
+            release = first_seq + int(releases[-1]) if len(releases) else -1
+        if not found:
+            passed[name] = release
+        sessions.setdefault((session_id, uid), []).append(Chunk._make((*stored, release)))
     if passed != known:
-        cache.put("intact", _INTACT, b"".join(passed))
-    return sessions, damage
+        cache.put_numbers("intact", passed)
+    return sessions, list(dict.fromkeys(damage))

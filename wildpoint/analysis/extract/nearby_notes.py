@@ -64,13 +64,12 @@ class NearbyNotes:
         return PartNotes(self._own_rows(session_id, from_ms, to_ms) + targets, tasks)
 
     def fingerprint(self, session_id: int, from_ms: float, to_ms: float) -> object:
-        """Return a value that changes whenever the result of `of` would.
+        """Return a value that changes whenever the result of `of` would, but for its targets.
 
         It uses no row ids, since a store that was restored from a copy reuses them.
         """
-        targets = queries.target_checksum(self._store, session_id, from_ms, to_ms + ECHO_MS)
         span = session_id, from_ms, to_ms
-        return targets, self._own_rows(*span), self._task_rows(*span)
+        return self._own_rows(*span), self._task_rows(*span)
 
     def _own_rows(self, session_id: int, from_ms: float, to_ms: float) -> list[NoteRow]:
         """The gaps in the span, and the setups up to it. The first also holds before its time."""

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
+from zlib_ng import zlib_ng
 
-from wildpoint.analysis.extract.cache import Cache, cache_key
+from wildpoint.analysis.extract.cache import KEY_BYTES, Cache, cache_key
 from wildpoint.analysis.extract.cores import spread
 from wildpoint.arrays import Floats
 from wildpoint.classifier.pace.estimation import NOTHING_KNOWN, History, estimate_paces
@@ -13,9 +14,8 @@ from wildpoint.classifier.pace.markov import Run, smooth
 from wildpoint.classifier.personal import PaceFinder
 from wildpoint.recordings.store.database import PathLike
 
-_JOB_MOVEMENTS = 20_000
-_LONG_MOVEMENTS = 200_000  # about a second
-_HEADER_BYTES = 24
+_JOB_MOVEMENTS = 10_000
+_LONG_MOVEMENTS = 60_000
 
 
 def cached_paces(db: PathLike | None) -> PaceFinder:
@@ -60,22 +60,24 @@ def _with_caches(
 
 
 def _closed_days(history: History, paces: Floats) -> bytes:
-    return _header(history, history.n_closed) + paces[:, : history.n_closed].tobytes()
+    """Pack the paces of the closed days, with a digest of the movements behind them."""
+    closed = paces[:, : history.n_closed].astype(np.float32).tobytes()
+    return _digest(history, history.n_closed) + zlib_ng.compress(closed, level=1)
 
 
-def _header(history: History, n: int) -> bytes:
+def _digest(history: History, n: int) -> bytes:
     """Hash the first `n` movements of a history, to check later that they are unchanged."""
-    return cache_key(*(column[:n] for column in history[:4]), history[4:]).ljust(_HEADER_BYTES)
+    return cache_key(*(column[:n] for column in history[:4]), history[4:])
 
 
 def _recall(saved: bytes | None, history: History) -> Floats:
     """The saved paces, if they are of whole days with which this history still begins."""
     if saved:
-        paces = np.frombuffer(saved, np.float64, offset=_HEADER_BYTES).reshape(3, -1)
+        paces = np.frombuffer(zlib_ng.decompress(saved[KEY_BYTES:]), np.float32).reshape(3, -1)
         n = paces.shape[1]
         whole_days = n < len(history.day) and history.day[n - 1] < history.day[n]
-        if whole_days and saved.startswith(_header(history, n)):
-            return paces
+        if whole_days and saved.startswith(_digest(history, n)):
+            return paces.astype(np.float64)
     return NOTHING_KNOWN
 
 
@@ -83,4 +85,4 @@ def _smooth(runs: list[Run]) -> list[Floats]:
     job_of = np.cumsum([len(run.t_ms) for run in runs], dtype=np.int64) // _JOB_MOVEMENTS
     jobs = [[runs[at] for at in np.flatnonzero(job_of == job)] for job in np.unique(job_of)]
     long = len(jobs) * _JOB_MOVEMENTS > _LONG_MOVEMENTS
-    return [pace for paces in spread(smooth, jobs, long=long) for pace in paces]
+    return [pace for paces in spread(smooth, jobs, long=long, threads=True) for pace in paces]

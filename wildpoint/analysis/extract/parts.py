@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
-import numpy as np
-
 from wildpoint.analysis.extract.cache import Cache, cache_key, own_measures_key
 from wildpoint.analysis.extract.intact import Chunk, ChunksBySession
 from wildpoint.analysis.extract.nearby_notes import NearbyNotes
@@ -23,7 +21,6 @@ from wildpoint.recordings.tolerances import EARLIER_EVENTS
 PART_EVENTS = 1 << 17
 _LONGEST_EVENTS = 8 * PART_EVENTS  # without a click; then it is cut anywhere
 _OPEN_EVENTS = 1 << 13  # a session's end is described again when it grows, so it is kept short
-_CUTS = cache_key("cuts")
 
 
 class Part(NamedTuple):
@@ -44,36 +41,26 @@ class Part(NamedTuple):
         return min(self.stop_seq - self.first_seq, sum(chunk.n for chunk in self.chunks))
 
 
-def parts_of(
-    store: Store, sessions: ChunksBySession, nearby: NearbyNotes, cache: Cache
-) -> list[Part]:
-    """Divide a participant's sessions into parts. The cache remembers where it was cut."""
-    saved = np.frombuffer(cache.get("cuts", _CUTS) or b"", np.int64).reshape(-1, 2)
-    known = dict(zip(saved[:, 0].tolist(), saved[:, 1].tolist(), strict=True))
-    cuts: dict[int, int] = {}
-    own = own_measures_key()
+def parts_of(sessions: ChunksBySession, nearby: NearbyNotes, cache: Cache) -> list[Part]:
+    """Divide a participant's sessions into parts. The cache remembers where they were cut."""
+    known, cuts, own = cache.get_numbers("cuts"), dict[int, int](), own_measures_key()
     parts = [
         part._replace(key=cache_key(uid, part, own, nearby.fingerprint(session_id, *part.span_ms)))
         for (session_id, uid), chunks in sessions.items()
-        for part in _divide(store, session_id, uid, chunks, known, cuts)
+        for part in _divide(session_id, chunks, known, cuts)
     ]
     if cuts != known:
-        cache.put("cuts", _CUTS, np.array(list(cuts.items()), np.int64).tobytes())
+        cache.put_numbers("cuts", cuts)
     return parts
 
 
 def _divide(
-    store: Store,
-    session_id: int,
-    uid: str,
-    chunks: list[Chunk],
-    known: dict[int, int],
-    cuts: dict[int, int],
+    session_id: int, chunks: list[Chunk], known: dict[int, int], cuts: dict[int, int]
 ) -> Iterator[Part]:
     """Divide one session into parts.
 
-    `known` maps chunks to the sequence number of their last release, as found before. `cuts` gains
-    those that are used now.
+    `known` names the chunks after which it was cut before, so that a session that grows keeps its
+    parts. `cuts` gains those after which it is cut now.
     """
     before = [0, *accumulate(chunk.n for chunk in chunks)]
 
@@ -83,17 +70,13 @@ def _divide(
         return Part(session_id, first_seq, stop_seq, chunks[lead:stop], resumed, first - lead)
 
     first, first_seq, resumed, n_done = 0, chunks[0].first_seq, False, 0
-    for at, chunk in enumerate(chunks if before[-1] >= _OPEN_EVENTS else ()):
-        name = int.from_bytes(cache_key(uid, chunk)[:7])
-        n_waiting = before[at + 1] - n_done
-        release = known.get(name)
-        if release is None and n_waiting >= (_OPEN_EVENTS if chunk is chunks[-1] else PART_EVENTS):
-            release = _release_in(store, session_id, chunk.first_seq)
-        if release is None:
-            continue
-        cuts[name] = release
-        if release >= 0 or n_waiting >= _LONGEST_EVENTS:
-            last = release if release >= 0 else chunk.first_seq + chunk.n - 1
+    for at, chunk in enumerate(chunks):
+        name, n_waiting = hash((session_id, chunk.checksum)), before[at + 1] - n_done
+        enough = n_waiting >= (_OPEN_EVENTS if chunk is chunks[-1] else PART_EVENTS)
+        can_end = chunk.last_release >= 0 or n_waiting >= _LONGEST_EVENTS
+        if can_end and (enough or name in known):
+            last = chunk.last_release if chunk.last_release >= 0 else chunk.first_seq + chunk.n - 1
+            cuts[name] = last
             yield part(first, first_seq, at + 1, last + 1, resumed)
             first, first_seq, resumed, n_done = at, last, True, before[at + 1]
     stop_seq = chunks[-1].first_seq + chunks[-1].n
@@ -102,20 +85,13 @@ def _divide(
         yield part(first, first_seq, len(chunks), stop_seq, resumed)
 
 
-def _release_in(store: Store, session_id: int, first_seq: int, stop_seq: int = 1 << 62) -> int:
-    """The sequence number of a chunk's last release before `stop_seq`, or -1."""
-    releases = next(store.chunks(session_id, first_seq))[1][: stop_seq - first_seq].releases()
-    return first_seq + int(releases[-1]) if len(releases) else -1
-
-
 def last_release(store: Store, session_id: int, stop_seq: int) -> int | None:
     """The sequence number of a session's last release before `stop_seq`."""
     for first_seq, _, _ in reversed(queries.chunk_spans(store, session_id)):
-        if (
-            first_seq < stop_seq
-            and (seq := _release_in(store, session_id, first_seq, stop_seq)) >= 0
-        ):
-            return seq
+        if first_seq < stop_seq:
+            _, events = next(store.chunks(session_id, first_seq))
+            if len(releases := events[: stop_seq - first_seq].releases()):
+                return int(first_seq + releases[-1])
     return None
 
 

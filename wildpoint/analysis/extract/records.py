@@ -1,6 +1,6 @@
 """Describing parts of sessions from their packed bytes, into bytes that the cache can hold.
 
-This is all that a worker process runs, so it needs neither a connection to the store nor pandas.
+This is all that a worker runs, so it needs neither a connection to the store nor pandas.
 
 A described part is its three tables' row counts, and then their records, compressed. The records
 are transposed into planes (all first bytes, all second bytes and so on), which halves their size.

@@ -5,6 +5,8 @@ apart is the shape: its movements reach their top speed far earlier in their cou
 the clock too. A wait or an overshoot at the end does only the first.
 """
 
+import math
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -35,37 +37,47 @@ def two_devices(movements: pd.DataFrame | Columns) -> TwoDevices | None:
     Give it all the movements, deliberate or not, of one participant, device label and context,
     in the order recorded. It needs no target sizes.
     """
-    *columns, distance_px = (np.asarray(movements[name], np.float64) for name in TELLTALES)
-    usable = np.column_stack(columns)
-    usable = usable[(distance_px >= _MIN_DISTANCE_PX) & ~np.isnan(columns[0] + columns[1])]
-    if len(usable) < MIN_MOVEMENTS:
+    paces, peaks, distance_px = (np.asarray(movements[name], np.float64) for name in TELLTALES)
+    usable = (distance_px >= _MIN_DISTANCE_PX) & ~np.isnan(paces + peaks)
+    paces, peaks = paces[usable], peaks[usable]
+    if len(paces) < MIN_MOVEMENTS:
         return None
-    n = len(usable) // int(np.clip(len(usable) // 10, *_BLOCK))
-    # As np.array_split would cut them: the first blocks are longer by one.
-    size, n_longer = divmod(len(usable), n)
-    longer, shorter = np.split(usable.T, [n_longer * (size + 1)], axis=1)
-    blocks = longer.reshape(2, -1, size + 1), shorter.reshape(2, -1, size)
-    pace, peak = np.hstack([_pace_and_peak(*part) for part in blocks if part.size])
-    order = np.argsort(pace)
-    pace, peak = pace[order], peak[order]
+    n = len(paces) // min(max(len(paces) // 10, _BLOCK[0]), _BLOCK[1])
+    pace = np.log(np.concatenate([_low_quantile(rows) for rows in _blocks(paces, n)]))
+    order = pace.argsort()
+    pace = pace[order]
 
-    fewest = max(2, int(_MIN_SHARE * n))
-    sizes, sums = np.arange(fewest, n - fewest + 1), np.cumsum(pace - pace.mean())
-    within = n * pace.var() - sums[sizes - 1] ** 2 * n / (sizes * (n - sizes))
+    # The split of the sorted blocks that leaves the least squared scatter within its two groups.
+    fewest, centred = max(2, int(_MIN_SHARE * n)), pace - pace.sum() / n
+    sizes = np.arange(fewest, n - fewest + 1)
+    within = centred @ centred - centred.cumsum()[sizes - 1] ** 2 * n / (sizes * (n - sizes))
     squares, n_fast = max(within.min(), 0), int(sizes[within.argmin()])
-    step = np.median(pace[n_fast:]) - np.median(pace[:n_fast])
-    distinct = step >= max(np.log(_MIN_SLOWDOWN), _MIN_SEPARATION * np.sqrt(squares / (n - 2)))
-    max_ratio = min(_MAX_PEAK_RATIO, _MAX_PEAK_TIME_RATIO / np.exp(step))
-    if distinct and np.median(peak[n_fast:]) <= max_ratio * np.median(peak[:n_fast]):
-        return TwoDevices(float(np.exp(step)), 1 - n_fast / n)
+    step = median(pace[n_fast:].tolist()) - median(pace[:n_fast].tolist())
+    if step < max(math.log(_MIN_SLOWDOWN), _MIN_SEPARATION * math.sqrt(squares / (n - 2))):
+        return None
+    peak = np.concatenate([*map(_peak_of_faster_half, _blocks(paces, n), _blocks(peaks, n))])[order]
+    max_ratio = min(_MAX_PEAK_RATIO, _MAX_PEAK_TIME_RATIO / math.exp(step))
+    if np.median(peak[n_fast:]) <= max_ratio * np.median(peak[:n_fast]):
+        return TwoDevices(math.exp(step), 1 - n_fast / n)
     return None
 
 
-def _pace_and_peak(paces: Floats, peaks: Floats) -> Floats:
-    """For each row: its log pace, and the median peak of its faster half."""
-    n, order = paces.shape[1], np.argsort(paces, axis=1)
-    rank = _PACE_QUANTILE * (n - 1)
-    low, high = np.take_along_axis(paces, order[:, int(rank) : int(rank) + 2], axis=1).T
-    faster = np.sort(np.take_along_axis(peaks, order[:, : (n + 1) // 2], axis=1), axis=1)
-    middle = faster[:, [(faster.shape[1] - 1) // 2, faster.shape[1] // 2]].mean(axis=1)
-    return np.array([np.log(low + (high - low) * (rank % 1)), middle])
+def _blocks(values: Floats, n: int) -> tuple[Floats, Floats]:
+    """Cut values into `n` blocks. Return rows of the first, which are one longer, and the rest."""
+    size, n_longer = divmod(len(values), n)
+    edge = n_longer * (size + 1)
+    return values[:edge].reshape(-1, size + 1), values[edge:].reshape(-1, size)
+
+
+def _low_quantile(rows: Floats) -> Floats:
+    """Return each row's `_PACE_QUANTILE`, several times as fast as `np.quantile`."""
+    rank, ordered = _PACE_QUANTILE * (rows.shape[1] - 1), np.sort(rows)
+    low, high = ordered[:, int(rank)], ordered[:, int(rank) + 1]
+    return low + (high - low) * (rank % 1)
+
+
+def _peak_of_faster_half(paces: Floats, peaks: Floats) -> Floats:
+    """Return for each row the median peak of the half of its movements with the lowest pace."""
+    faster = paces.argsort()[:, : (paces.shape[1] + 1) // 2]
+    medians: Floats = np.median(np.take_along_axis(peaks, faster, axis=1), axis=1)
+    return medians

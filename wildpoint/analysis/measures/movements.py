@@ -93,9 +93,8 @@ def movement_groups(analysis: Analysis) -> Iterator[pd.DataFrame]:
     """Yield the rows of `movements` a few participants at a time."""
     for found, inputs, _ in analysis.groups():
         table = analysis.judged(found.movements, inputs)
-        table = table.assign(movement_id=movement_ids(table["session_digest"], table["end_ms"]))[
-            movement_columns()
-        ]
+        table["movement_id"] = movement_ids(table["session_digest"], table["end_ms"])
+        table = table[movement_columns()]
         table.attrs["discarded"] = found.discards["reason"].value_counts().to_dict()
         yield table
 

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from wildpoint.arrays import Floats, Ints
 from wildpoint.recordings.events import BUTTONS, KINDS, Events
@@ -41,7 +42,7 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
     try:
         if not 0 < n <= MAX_EVENTS:
             raise ValueError("the chunk has an impossible length")
-        inflater = zlib.decompressobj()
+        inflater = zlib_ng.decompressobj()  # over twice as fast as zlib
         raw = memoryview(inflater.decompress(data, max_bytes))
         if not inflater.eof:
             raise ValueError("the chunk is cut short or too large")
@@ -50,7 +51,7 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
         y, raw = _unpack_column(raw, n)
         flags, button = np.frombuffer(raw, np.uint8, 2 * n).reshape(2, n)
         names = (*BUTTONS, *json.loads(bytes(raw[2 * n :]) or b"[]"))
-    except (zlib.error, struct.error, TypeError) as error:
+    except (zlib_ng.error, struct.error, TypeError) as error:
         raise ValueError(error) from error
     kind = flags & np.uint8(_INJECTED - 1)
     if kind.max() >= len(KINDS) or button.max() >= len(names):

@@ -67,14 +67,30 @@ def damaged_chunks(store: "Store", session_id: int) -> list[Damage]:
 
 
 def damaged_notes(store: "Store", session_id: int, after_id: int = 0) -> list[Damage]:
-    rows = store.query(
-        "SELECT start_ms, end_ms, CAST(kind AS BLOB) FROM damaged_notes "
-        "WHERE session = ? AND id > ?",
-        *(session_id, after_id),
+    return _damaged_where(store, "session = ? AND id > ?", session_id, after_id)
+
+
+def damaged_targets(store: "Store", session_id: int, from_ms: float, to_ms: float) -> list[Damage]:
+    where = "session = ? AND kind = 'target' AND start_ms >= ? AND start_ms < ?"
+    return _damaged_where(store, where, session_id, from_ms, to_ms)
+
+
+def damaged_besides_targets(store: "Store", participant: str) -> list[Damage]:
+    """Find a participant's damaged notes that `damaged_targets` would find in no span."""
+    where = (
+        "session IN (SELECT id FROM sessions WHERE participant = ?) "
+        "AND (kind IS NOT 'target' OR NOT ifnull(start_ms < 1e999, 0))"
     )
+    return _damaged_where(store, where, participant)
+
+
+def _damaged_where(store: "Store", where: str, *parameters: object) -> list[Damage]:
+    select = "SELECT session, start_ms, end_ms, CAST(kind AS BLOB) FROM damaged_notes"
     return [
         Damage.at(store, session_id, start_ms, end_ms, (kind or b"").decode(errors="replace"))
-        for start_ms, end_ms, kind in rows
+        for session_id, start_ms, end_ms, kind in store.query(
+            f"{select} WHERE {where}", *parameters
+        )
     ]
 
 

@@ -3,8 +3,9 @@
 import json
 import sqlite3
 import struct
-import zlib
 from typing import Any
+
+from zlib_ng.zlib_ng import crc32
 
 _TIMES = struct.Struct("<dd")
 _KINDS_OF_TASKS = (b"task", b"trial")
@@ -12,7 +13,7 @@ _KINDS_OF_TASKS = (b"task", b"trial")
 
 def checksum(start_ms: float, end_ms: float, kind: bytes, body: bytes) -> int:
     times = _TIMES.pack(start_ms + 0.0, end_ms + 0.0)  # adding 0 turns -0.0 into 0, as SQLite does
-    return zlib.crc32(times + kind + body)
+    return crc32(times + kind + body)
 
 
 def has_checksums(connection: sqlite3.Connection) -> bool:
@@ -28,6 +29,7 @@ def add_views(connection: sqlite3.Connection) -> None:
 
     Read notes from `intact_notes`: a damaged body would fail as JSON, or give a wrong number.
     """
+    connection.create_function("crc32", 1, crc32, deterministic=True)
     connection.create_function("is_intact", 5, _is_intact, deterministic=True)
     stored = "checksum" if has_checksums(connection) else "NULL"
     test = f"is_intact(start_ms, end_ms, CAST(kind AS BLOB), CAST(body AS BLOB), {stored})"

@@ -2,7 +2,6 @@
 
 import json
 import math
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -38,14 +37,33 @@ def note_kinds(store: Store) -> list[str]:
     return [kind.decode(errors="replace") for (kind,) in rows]
 
 
-def target_checksum(store: Store, session_id: int, from_ms: float, to_ms: float) -> object:
-    """Return a value that changes with any target note of a period, without parsing them."""
-    [(n, total_ms, bodies)] = store.query(
-        "SELECT count(*), total(start_ms), CAST(group_concat(body) AS BLOB) FROM notes "
-        "WHERE session = ? AND kind = 'target' AND start_ms BETWEEN ? AND ?",
-        *(session_id, from_ms, to_ms),
+def checksums(store: Store, participant: str, margin_ms: float) -> list[Any]:
+    """Return a row for each of a participant's chunks, in order, that changes with its content.
+
+    A row has the session's id and uid, a span of time, first_seq, n, start_ms, end_ms, a checksum
+    of the events, and one of the target notes in that span. A span reaches `margin_ms` past its
+    chunk, and together a session's spans cover all time.
+    """
+    return store.query(
+        """SELECT session, uid, from_ms, to_ms, first_seq, n, start_ms, end_ms, checksum, (
+            SELECT crc32(CAST(
+                total(notes.start_ms - own.start_ms) || total(notes.end_ms - own.start_ms)
+                || ifnull(group_concat(body), '') AS BLOB))
+            FROM notes WHERE notes.session = own.session AND kind = 'target'
+            AND notes.start_ms >= from_ms AND notes.start_ms < to_ms
+        ) FROM (
+            SELECT session, uid, CAST(first_seq AS INT) AS first_seq, n, start_ms, end_ms,
+                crc32(ifnull(CAST(data AS BLOB), x'')) AS checksum,
+                CASE WHEN first_seq = (SELECT min(first_seq) FROM chunks WHERE session = id)
+                    THEN -1e999 ELSE start_ms END AS from_ms,
+                max(end_ms + ?2 + 1, ifnull((
+                    SELECT start_ms FROM chunks AS later WHERE later.session = id
+                    AND later.first_seq > chunks.first_seq ORDER BY later.first_seq LIMIT 1
+                ), 1e999)) AS to_ms
+            FROM sessions JOIN chunks ON session = id WHERE participant = ?1
+        ) AS own ORDER BY session, first_seq""",
+        *(participant, margin_ms),
     )
-    return n, total_ms, zlib.crc32(bodies or b"")
 
 
 def last_note_id(store: Store) -> int:
@@ -85,12 +103,6 @@ def chunk_spans(
         "WHERE session = ? AND end_ms >= ? AND start_ms <= ? ORDER BY first_seq",
         *(session_id, from_ms, to_ms),
     )
-
-
-def session_uids(store: Store, participant: str) -> list[tuple[int, str]]:
-    """Return the id of each of a participant's sessions, and its name across machines."""
-    select = "SELECT id, uid FROM sessions WHERE participant = ? ORDER BY id"
-    return store.query(select, participant)
 
 
 def session_ends(store: Store, after_id: int = 0) -> list[tuple[int, str, int]]:
