@@ -71,7 +71,9 @@ def _divided(day: Recording, n_sessions: int) -> Iterator[Recording]:
     for start, stop in pairwise([0, *ends[:-1], len(day.events)]):
         events = day.events[start:stop]
         from_ms, to_ms = events.t_ms[[0, -1]].tolist()
-        notes = [one for one in day.notes if one.kind == "setup" or from_ms <= one.start_ms <= to_ms]
+        notes = [
+            one for one in day.notes if one.kind == "setup" or from_ms <= one.start_ms <= to_ms
+        ]
         yield Recording(day.session, events, notes)
 
 

@@ -44,18 +44,6 @@ def latest_true(mask: Bools) -> Ints:
     return np.maximum.accumulate(np.arange(len(mask)) * mask)
 
 
-def interleave(*columns: Ints) -> Ints:
-    """The first of each column, then the second of each, and so on."""
-    return np.array(columns).T.ravel()
-
-
-def stops_of(starts: Ints, size: int) -> Ints:
-    """Where stretches stop if each reaches the next, and the last reaches `size`."""
-    stops = np.empty_like(starts)
-    stops[:-1], stops[-1:] = starts[1:], size
-    return stops
-
-
 def previous(values: NDArray[_Item], first: float) -> NDArray[_Item]:
     """The value before each one, and `first` before them all."""
     shifted = np.empty_like(values)

@@ -40,7 +40,7 @@ def compiled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _R
         from numba.extending import register_jitable
 
         while _unregistered:
-            register_jitable(**_OPTIONS)(_unregistered.pop())  # type: ignore[no-untyped-call]
+            register_jitable(**_OPTIONS)(_unregistered.pop())
         # Numba renews its cache when the function's own file changes. It would miss a change to a
         # constant from another file, so the constants become a part of the cache file's name.
         function.__qualname__ += f"-{_constants_checksum(function)}"

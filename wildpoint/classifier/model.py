@@ -51,7 +51,10 @@ class Classifier(NamedTuple):
 
     def p_deliberate(self, inputs: pd.DataFrame | Columns) -> Floats:
         """Return each row's probability of being deliberate, or NaN if it lacks an input."""
-        terms = (weight * np.asarray(inputs[name], np.float64) for name, weight in self.coefficients.items())
+        terms = (
+            weight * np.asarray(inputs[name], np.float64)
+            for name, weight in self.coefficients.items()
+        )
         return p_positive(logistic(np.asarray(sum(terms, self.intercept))), self.divisor)
 
 

@@ -146,7 +146,10 @@ def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
         log_ms, distance_px = np.log(features["mt_ms"][rows]), features["distance_px"][rows]
         by_distance, bands = difficulty_no_target(distance_px), distance_bands(distance_px)
         shape = np.array([features[name][rows] for name in ORDINARY_SHAPE])
-        taps, usual = find_taps(features["click_duration_ms"][rows], day), usual_shape(shape, bands, day)
+        taps, usual = (
+            find_taps(features["click_duration_ms"][rows], day),
+            usual_shape(shape, bands, day),
+        )
         shape -= usual
         yield _Log(
             name=tuple(str(movements[key].iat[rows[0]]) for key in keys),

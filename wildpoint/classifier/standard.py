@@ -79,7 +79,7 @@ def steepness_of(log_ms: Floats, difficulty: Floats, trust: Floats, day: Ints) -
             for values in (*difficulty, log_ms)
         )
         sums = [[recent(weights * x * other) for other in (*xs, residuals)] for x in xs]
-        products = np.moveaxis(sums, -1, 0)  # a matrix for each day
+        products = np.moveaxis(np.array(sums), -1, 0)  # a matrix for each day
         slopes = np.linalg.solve(products[..., :-1] + prior, products[..., -1:] + towards_one)
         by_day = np.clip(slopes[..., 0].T, *_STEEPNESS_RANGE)
         for slope, x in zip(by_day, xs, strict=True):

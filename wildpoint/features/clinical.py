@@ -5,7 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Columns, Floats, Ints, Records, columns_of, float_records, steps_within
+from wildpoint.arrays import (
+    Bools,
+    Columns,
+    Floats,
+    Ints,
+    Records,
+    columns_of,
+    float_records,
+    steps_within,
+)
 from wildpoint.compiled import compiled
 from wildpoint.features.measure import Batch, Measure
 from wildpoint.recordings.travel import BREAK_MS, PAUSE_MS, find_travel

@@ -192,7 +192,10 @@ def _peak(step_px: Floats) -> tuple[float, float]:
             top, top_px = at, size_px
     if not top:
         return np.nan, np.nan
-    left, right = math.log(step_px[top - 1] / step_px[top]), math.log(step_px[top + 1] / step_px[top])
+    left, right = (
+        math.log(step_px[top - 1] / step_px[top]),
+        math.log(step_px[top + 1] / step_px[top]),
+    )
     shift = (right - left) / (2 * max(-left - right, 1e-9))  # by a parabola
     hz = _HZ[top] + _BIN_HZ * shift
     return hz, step_px[top] * math.exp((right - left) * shift / 4) * _px_per_step(hz)

@@ -45,7 +45,9 @@ class Tolerances(NamedTuple):
 def find_tolerances(events: Events, is_press: Bools, travel: Bools) -> Tolerances:
     """Find the tolerances throughout these events. `travel` marks those that travel reaches."""
     releases = events.releases()
-    return Tolerances(releases, *_learn(events.t_ms, events.x, events.y, is_press, travel, releases))
+    return Tolerances(
+        releases, *_learn(events.t_ms, events.x, events.y, is_press, travel, releases)
+    )
 
 
 def lookback_start(events: Events) -> int:

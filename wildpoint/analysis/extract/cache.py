@@ -118,7 +118,7 @@ class Cache:
     def get_numbers(self, shelf: str) -> dict[int, int]:
         """Return the one mapping of whole numbers that this shelf holds."""
         pairs = np.frombuffer(self.get(shelf, _CODE) or b"", np.int64).reshape(-1, 2)
-        return dict(pairs.tolist())
+        return dict(zip(*pairs.T.tolist(), strict=True))
 
     def put_numbers(self, shelf: str, numbers: dict[int, int]) -> None:
         self.keep_only(shelf, ())

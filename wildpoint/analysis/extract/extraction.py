@@ -88,7 +88,9 @@ def extracts(
     names[0] = [one for one in names[0] if features is None or one in (*_LABELS, *features)]
     costs = (_cost(part) for plan in to_cost for part in plan.parts if part.key not in plan.cached)
     long = any(cost > _LONG_EVENTS for cost in accumulate(costs))
-    results = spread(describe_parts, _jobs(store, to_describe), long=long, threads=not USER_MEASURES)
+    results = spread(
+        describe_parts, _jobs(store, to_describe), long=long, threads=not USER_MEASURES
+    )
     fresh = (described for result in results for described in result)
     gatherer, index = Gatherer(names), TaskIndex(store)
     for plan in track(plans, "Finding movements", len(people)):

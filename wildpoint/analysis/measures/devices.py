@@ -73,7 +73,7 @@ def _low_quantile(rows: Floats) -> Floats:
     """Return each row's `_PACE_QUANTILE`, several times as fast as `np.quantile`."""
     rank, ordered = _PACE_QUANTILE * (rows.shape[1] - 1), np.sort(rows)
     low, high = ordered[:, int(rank)], ordered[:, int(rank) + 1]
-    return low + (high - low) * (rank % 1)
+    return np.asarray(low + (high - low) * (rank % 1))
 
 
 def _peak_of_faster_half(paces: Floats, peaks: Floats) -> Floats:
