@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.disturb import retimed, stalled, trembling
-from benchmarks.harness import Bench, classified, median_ratio, run_parts
+from benchmarks.harness import Bench, classified, measures_of, median_ratio, run_parts
 from benchmarks.validity import with_truth
-from wildpoint.analysis.extract.extraction import Extract, extract
-from wildpoint.analysis.measures.table import measures_of
+from tests.builders import extract
+from wildpoint.analysis.extract.extraction import Extract
 from wildpoint.analysis.training.evaluation import EVALUATED, evaluate
 from wildpoint.analysis.training.models import trained_model
 from wildpoint.analysis.training.screening import screen
 from wildpoint.analysis.training.settings import TrainingSettings
 from wildpoint.classifier.inputs import inputs_of
-from wildpoint.classifier.model import Model, load_model
+from wildpoint.classifier.model import Model
 from wildpoint.classifier.personal import PERSON
 from wildpoint.classifier.training import usable
 from wildpoint.io.scope import Scope
@@ -30,12 +30,11 @@ from wildpoint.simulation.people import (
     simulate_use,
 )
 
-MODEL = load_model()
 TIME = "standard_mt_ms"
 
 
 def measured(found: Extract, approach: str = "relative", by: str = "all") -> pd.DataFrame:
-    table = measures_of(found, MODEL, MODEL.chain(approach), by)
+    table = measures_of(found, by, approach=approach)
     return table[table["context"] == "natural"].set_index(PERSON)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 import wildpoint
 from benchmarks.harness import Bench, run_parts
-from wildpoint.analysis.extract.extraction import extract
+from tests.builders import extract
 from wildpoint.analysis.measures.devices import MIN_MOVEMENTS, two_devices
 
 

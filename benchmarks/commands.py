@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Bench
-from benchmarks.scale import DAY_MS, Cost, Shape, add_days, cost_of, simulated_days
+from benchmarks.scale import Cost, Shape, add_days, cost_of, simulated_days
 from tests.desktop.simulated import RING, Sitting
 from wildpoint.io.importing import add_recordings
 from wildpoint.recordings.events import Recording
+from wildpoint.recordings.periods import DAY_MS
 from wildpoint.recordings.store.database import Store
 from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_task
 

@@ -11,8 +11,10 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from wildpoint.analysis.extract.extraction import Extract, extract
-from wildpoint.analysis.judging import Analysis
+from tests.builders import extract
+from wildpoint.analysis.extract.extraction import Extract
+from wildpoint.analysis.judging import Analysis, Group
+from wildpoint.analysis.measures.table import group_measures
 from wildpoint.classifier.inputs import inputs_of
 from wildpoint.io.event_tables.column_notes import all_notes
 from wildpoint.io.event_tables.columns import event_cells
@@ -114,3 +116,12 @@ def classified(
     """Judge extracted movements with the shipped model, without a cache."""
     analysis = Analysis(approach=approach)
     return analysis.judged(movements, inputs_of(movements, analysis.input_names, timezone=timezone))
+
+
+def measures_of(
+    found: Extract, by: str = "all", timezone: str = "UTC", approach: str | None = None
+) -> pd.DataFrame:
+    """Measure extracted movements with the shipped model, without a cache."""
+    analysis = Analysis(approach=approach, timezone=timezone)
+    inputs = inputs_of(found.movements, analysis.input_names, timezone=timezone)
+    return group_measures(analysis, Group(found, inputs, found.movements), by)

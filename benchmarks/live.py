@@ -7,12 +7,13 @@ import numpy as np
 import wildpoint
 from benchmarks.disturb import retimed
 from benchmarks.harness import Bench
-from benchmarks.scale import DAY_MS, simulated_days
+from benchmarks.scale import simulated_days
 from wildpoint.analysis.extract.cutting import SessionNotes
 from wildpoint.analysis.judging import Analysis
 from wildpoint.analysis.live.following import classify_piece
 from wildpoint.analysis.live.verdicts import Judge
 from wildpoint.recordings.events import Recording
+from wildpoint.recordings.periods import DAY_MS
 from wildpoint.recordings.segmentation import PieceJoiner
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.targets import target_note

@@ -12,11 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from benchmarks.harness import Bench
+from benchmarks.harness import Bench, measures_of
 from wildpoint.analysis.extract.extraction import Extract
-from wildpoint.analysis.measures.table import measures_of
 from wildpoint.arrays import indices_of, ranges, run_starts
-from wildpoint.classifier.model import load_model
 from wildpoint.simulation.people import (
     FIRST_MORNING_MS,
     HOUR_MS,
@@ -129,11 +127,10 @@ def _months(pool: Pool, rng: np.random.Generator, per_day: int, story: str) -> M
     chosen = rng.integers(len(minutes) - 1, size=len(when))
     rows = pool.activity[person.device].take(ranges(minutes[chosen], minutes[chosen + 1]))
     activity = rows.assign(end_ms=when.repeat(np.diff(minutes)[chosen])).reset_index(drop=True)
-    model = load_model()
     found = Extract(movements, pool.found.discards[:0], activity)
     first = pd.Timestamp(FIRST_MORNING_MS, unit="ms").normalize()
     return Months(
-        measures_of(found, model, model.chain(), "day"),
+        measures_of(found, "day"),
         per_day,
         day_sd,
         story,

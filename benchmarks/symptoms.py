@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import disturb
-from benchmarks.harness import Bench, run_parts
+from benchmarks.harness import Bench, measures_of, run_parts
 from wildpoint.analysis.changes.equipment import read_circumstances
 from wildpoint.analysis.changes.notices import changes_of
 from wildpoint.analysis.extract.extraction import Extract
-from wildpoint.analysis.measures.table import measures_of
-from wildpoint.classifier.model import load_model
 from wildpoint.recordings.store.database import Store
 from wildpoint.simulation.people import FIRST_MORNING_MS, HOUR_MS
 
@@ -58,11 +56,6 @@ _SYMPTOMS = {
 }
 
 
-def _measured(found: Extract, by: str = "all", timezone: str = "UTC") -> pd.DataFrame:
-    model = load_model()
-    return measures_of(found, model, model.chain(), by, timezone)
-
-
 def _with(bench: Bench, logs, movements: pd.DataFrame, add) -> Extract:
     """The logs, each changed by `add(log, its movements, rng)` with the same random numbers."""
     own = dict(iter(movements.groupby(["participant", "session"])))
@@ -75,7 +68,7 @@ def _with(bench: Bench, logs, movements: pd.DataFrame, add) -> Extract:
 
 def no_tremor(bench: Bench) -> None:
     for name in ("web", "days", "lab", "activities"):
-        rows = _measured(bench.extract(bench.recordings(name)))
+        rows = measures_of(bench.extract(bench.recordings(name)))
         px = rows.groupby("participant")["tremor_amplitude_px"].max()
         figure = f"{name}: no tremor above 1 px ({px.count()} people of {len(px)} can be told)"
         bench.report(figure, (px.dropna() <= 1).mean(), low=0.9)
@@ -90,14 +83,14 @@ def severities(bench: Bench) -> None:
     web = sorted(bench.recordings("web"), key=lambda log: -len(log.events.presses()))
     logs = [*longest.values(), *web[:20]]
     found = bench.extract(logs)
-    plain, leaks = _measured(found).set_index("participant")[_MEASURES], {}
+    plain, leaks = measures_of(found).set_index("participant")[_MEASURES], {}
     for symptom, (own_measures, add) in _SYMPTOMS.items():
         steps = [plain]
         for k in range(1, 5):
             changed = _with(
                 bench, logs, found.movements, lambda log, own, rng, k=k, f=add: f(log, own, k, rng)
             )
-            steps.append(_measured(changed).set_index("participant")[_MEASURES])
+            steps.append(measures_of(changed).set_index("participant")[_MEASURES])
         for name in own_measures:
             values = pd.concat([step[name] for step in steps], axis=1)[plain[name].notna()]
             rises = (np.diff(values) > 0).all(axis=1)
@@ -150,7 +143,7 @@ def onsets(bench: Bench, n_before: int = 14, n_runs: int = 6, blocks_a_day: int 
             both = Extract(
                 *(pd.concat(pair, ignore_index=True) for pair in zip(before, after, strict=True))
             )
-            daily = _measured(both, "day").assign(valid=True)
+            daily = measures_of(both, "day").assign(valid=True)
             notices = changes_of(daily, both.movements, setups, "UTC")
             named.append(notices["measure"].str.startswith(names).any())
         figure = (
@@ -161,7 +154,7 @@ def onsets(bench: Bench, n_before: int = 14, n_runs: int = 6, blocks_a_day: int 
 
 def reliability(bench: Bench) -> None:
     """ICC(1) of single days with 50 or more movements, beside the plain unfiltered figures."""
-    days = _measured(bench.extract(bench.recordings("days")), "day", _TIMEZONE)
+    days = measures_of(bench.extract(bench.recordings("days")), "day", _TIMEZONE)
     days = days[days["n_movements"] >= 50]
     plain = ["n_pauses_unfiltered", "n_submovements_unfiltered", "tremor_power_px2_unfiltered"]
     print(f"{len(days)} days; with tremor: {(days['tremor_amplitude_px'] > 0).sum()}")
@@ -183,7 +176,7 @@ def target_mix(bench: Bench) -> None:
         rows = found.movements.dropna(subset=key)
         half = rows.groupby("participant")[key].rank(pct=True, method="first") > 0.5
         rows = rows.assign(device=half.map({False: "low", True: "high"})).reset_index(drop=True)
-        adjusted = _measured(Extract(rows, found.discards[:0], found.activity[:0]))
+        adjusted = measures_of(Extract(rows, found.discards[:0], found.activity[:0]))
         summaries = dict.fromkeys(_ADJUSTED, "mean") | {"press_wait_ms": "median"}
         plain = rows.groupby(["participant", "device"], as_index=False).agg(summaries)
         for measure in _ADJUSTED:

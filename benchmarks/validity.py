@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.disturb import enlarged, overshooting, slowed_in_place, trembling
-from benchmarks.harness import Bench, classified, run_parts
+from benchmarks.harness import Bench, classified, measures_of, run_parts
 from wildpoint.analysis.extract.extraction import Extract
 from wildpoint.analysis.measures.statistics import MIN_DELIBERATE
-from wildpoint.analysis.measures.table import measures_of
 from wildpoint.analysis.training.evaluation import quickest_quarter
-from wildpoint.classifier.model import load_model
 from wildpoint.classifier.personal import STANDARD_TIMES
 from wildpoint.recordings.periods import period_of
 
-MODEL = load_model()
 WITH_TARGET, NO_TARGET = STANDARD_TIMES
 DAY_MS = 86_400_000
 DAYS_TIMEZONE = "Asia/Kolkata"  # of most people in `days`
@@ -27,7 +24,7 @@ METHODS = ["filtered", "baseline", "unfiltered"]
 def daily(found: Extract, time: str, timezone: str = "UTC") -> pd.DataFrame:
     """For each participant and day: the log of this time by each of `METHODS`, and the measures."""
     keys = ["participant", "period"]
-    table = measures_of(found, MODEL, MODEL.chain(), "day", timezone).set_index(keys)
+    table = measures_of(found, "day", timezone).set_index(keys)
     judged = classified(found.movements, timezone=timezone)
     judged = judged.assign(period=period_of(judged, "day", timezone))
     quickest = np.log(judged[time][quickest_quarter(judged, keys, time)])

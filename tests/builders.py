@@ -1,11 +1,20 @@
 """Small recordings whose right answers are known."""
 
 import numpy as np
+import pandas as pd
 
+from wildpoint.analysis.extract.extraction import Extract, extracts
 from wildpoint.io.importing import add_recordings
 from wildpoint.recordings.events import CLICK, DOWN, MOVE, SCROLL, UP, Events, Recording, Session
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.targets import target_note
+
+
+def extract(db, participant=None):
+    """All of a store's `extracts` at once."""
+    with Store(db) as store:
+        groups = zip(*extracts(store, participant and [participant], None), strict=True)
+    return Extract(*(pd.concat(tables, ignore_index=True) for tables in groups))
 
 
 def minimum_jerk(tau):

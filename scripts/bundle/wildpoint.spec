@@ -15,9 +15,10 @@ icon, identity = sys.argv[1:]
 here, package = Path(SPECPATH), Path(wildpoint.__file__).parent
 
 # Analysis, the report and the server, and what their libraries would drag in. pandas and Arrow
-# stay, for `export` and `record --live`.
+# stay, for `export`.
 LEFT_OUT = """
-    scipy sklearn statsmodels matplotlib jinja2 joblib dask distributed starlette uvicorn cryptography
+    numba llvmlite scipy sklearn statsmodels matplotlib jinja2 joblib dask distributed
+    starlette uvicorn cryptography
     PIL openpyxl yaml markupsafe psutil pytest mypy setuptools tkinter readline
     PySide6.QtNetwork PySide6.QtDBus
 """.split()

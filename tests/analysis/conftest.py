@@ -5,8 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.builders import stored
-from wildpoint.analysis.extract.extraction import extract
+from tests.builders import extract, stored
 from wildpoint.simulation.people import random_person, simulate_task, simulate_use
 
 

@@ -188,21 +188,18 @@ def test_a_damaged_cache_is_computed_again(days, tmp_path, damage):
     assert_same(results(db), expected)
 
 
-@pytest.mark.parametrize("bundled", [False, True])
-def test_an_edited_formula_or_a_new_column_is_computed_again(tmp_path, bundled):
+def test_an_edited_formula_or_a_new_column_is_computed_again(tmp_path):
     db = stored(tmp_path / "a.db", Script().stroke(400).click(20).recording())
     package = shutil.copytree(Path(wildpoint.__file__).parent, tmp_path / "edited" / "wildpoint")
-    executable = tmp_path / "executable"
-    frozen = f"import sys; sys.frozen, sys.executable = True, {str(executable)!r}; " * bundled
     program = (
-        f"{frozen}from wildpoint.analysis.extract.extraction import extract; "
-        f"row = extract({str(db)!r}).movements.iloc[0]; print(row.distance_px, row.get('new'))"
+        "from wildpoint.analysis.judging import Analysis; "
+        f"[group] = Analysis({str(db)!r}).groups(); row = group.history.iloc[0]; "
+        "print(row.distance_px, row.get('new'))"
     )
 
     def after_adding(change):
         with (package / "analysis" / "extract" / "cutting.py").open("a") as source:
             source.write(f"\ndescribed = (lambda old: lambda *a: old(*a) | {change})(described)\n")
-        executable.write_text(change)  # a bundle is built anew
         command = [sys.executable, "-c", program]
         return subprocess.check_output(command, cwd=package.parent, text=True).split()
 

@@ -18,10 +18,11 @@ def outcomes_by_piece(events, chunk_size):
 
 def outcomes(events, gaps_ms=(), n_earlier=0):
     """Each would-be movement as its reason for discarding, or else its start and end."""
-    first, last, _, reason, _ = segment(events, gaps_ms, n_earlier=n_earlier)
+    first, last, _, reason, _ = segment(events, gaps_ms)
     return [
         REASONS[why] if why < len(REASONS) else (events.t_ms[a], events.t_ms[b])
         for a, b, why in zip(first, last, reason, strict=True)
+        if b >= n_earlier
     ]
 
 

@@ -96,7 +96,7 @@ class Analysis(Scope):
         else:
             raise WildpointError("A model file and an estimator both judge movements. Give one.")
         self.approaches = self.model.chain(approach)
-        self.input_names = input_names(self.model, self.approaches)
+        self.input_names = _input_names(self.model, self.approaches)
 
     def groups(
         self, features: Collection[str] | None = None, store: Store | None = None
@@ -154,7 +154,7 @@ class Analysis(Scope):
         return Group(found, inputs, whole.movements)
 
 
-def input_names(model: Model, approaches: Sequence[str]) -> list[str]:
+def _input_names(model: Model, approaches: Sequence[str]) -> list[str]:
     """List the classifiers' inputs, the standard times, and what intervals and reasons need."""
     kinds = [TIME_KINDS[name] for name in approaches if name in TIME_KINDS]
     paced = [name for kind in kinds for name in (kind.pace_sd, kind.doubtful)]

@@ -10,17 +10,11 @@ from contextlib import contextmanager
 import numpy  # noqa: F401  (loads the BLAS library for the controller to find)
 from threadpoolctl import ThreadpoolController
 
-_LIBRARIES = ThreadpoolController().select(user_api="blas").lib_controllers
+_LIBRARIES = ThreadpoolController()  # finding them takes milliseconds, so it is done once
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """A context manager or decorator. It costs little, and less when it is already in force."""
-    limited = [(blas, n) for blas in _LIBRARIES if (n := blas.num_threads) != 1]
-    for blas, _ in limited:
-        blas.set_num_threads(1)
-    try:
+    """Use one thread inside a block, or in the function that this decorates."""
+    with _LIBRARIES.limit(limits=1, user_api="blas"):
         yield
-    finally:
-        for blas, n_threads in limited:
-            blas.set_num_threads(n_threads)

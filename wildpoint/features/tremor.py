@@ -33,21 +33,20 @@ _LEAST_SHARE = 0.03  # of the active windows
 _LEAST_EXCESS = 3.0  # over the peaks in the bands on either side
 
 _TIMES_MS = np.arange(-WINDOW_MS, 1.0, _SAMPLE_MS)
+_N_STEPS = len(_TIMES_MS) - 1
 _BIN_HZ = 500 / WINDOW_MS
 _HZ: Floats = np.arange(1, 41, dtype=np.float64) * _BIN_HZ
 _FIRST_BIN, _LAST_BIN = 5, 30  # 2.3 to 12.1 Hz
 _FLANK_FROM, _FLANK_TO = 4, 7  # bins from a peak: past the taper's main lobe
 
 
-def _fourier_basis() -> Floats:
-    """Columns of cosines and then of sines, under a Hann taper and blind to a steady speed."""
+def _tapered(wave: np.ufunc) -> Floats:
+    """Return a row of a wave for each of `_HZ`, under a Hann taper and blind to a steady speed."""
     t_ms = _TIMES_MS[1:] - _SAMPLE_MS / 2
-    taper = np.sin(np.pi * t_ms / WINDOW_MS)[:, None] ** 2
+    taper = np.sin(np.pi * t_ms / WINDOW_MS) ** 2
     taper /= taper.sum()
-    phase = 2 * np.pi * t_ms[:, None] * _HZ / 1000
-    waves = np.hstack([np.cos(phase), np.sin(phase)])
-    basis: Floats = 2 * taper * (waves - (taper * waves).sum(axis=0))
-    return basis
+    waves = wave(2 * np.pi * _HZ[:, None] * t_ms / 1000)
+    return np.asarray(2 * taper * (waves - (taper * waves).sum(axis=1, keepdims=True)))
 
 
 @helper
@@ -56,7 +55,7 @@ def _px_per_step(hz: float) -> float:
     return 1 / (2 * math.sin(math.pi * hz * _SAMPLE_MS / 1000))
 
 
-_BASIS = _fourier_basis()
+_COSINES, _SINES = _tapered(np.cos), _tapered(np.sin)
 _PX_PER_STEP = np.array([_px_per_step(hz) for hz in _HZ])
 
 
@@ -141,7 +140,7 @@ def _sampled(t_ms: Floats, positions: Floats, after: int, end_ms: float) -> Floa
 @helper
 def _drift_px(xs: Floats, ys: Floats) -> float:
     """Return the length of the path through the mean positions of a window's four quarters."""
-    n, drift_px = len(xs) // 4, 0.0
+    n, drift_px = _N_STEPS // 4, 0.0
     for quarter in range(1, 4):
         dx = dy = 0.0
         for at in range(1 + quarter * n, 1 + (quarter + 1) * n):
@@ -153,21 +152,20 @@ def _drift_px(xs: Floats, ys: Floats) -> float:
 @helper
 def _step_spectrum_px(xs: Floats, ys: Floats) -> Floats:
     """Return the amplitude of the steps between the samples, at each of `_HZ`."""
-    n = len(_HZ)
-    x, y = np.zeros(2 * n), np.zeros(2 * n)  # cosine terms, and then sine terms
-    for at in range(len(_BASIS)):
-        dx, dy = xs[at + 1] - xs[at], ys[at + 1] - ys[at]
-        if dx or dy:
-            for term in range(2 * n):
-                x[term] += dx * _BASIS[at, term]
-                y[term] += dy * _BASIS[at, term]
-    # At each frequency the pointer runs round an ellipse. That is the sum of two circles run in
-    # opposite directions, and their radii add up to its longer half axis.
-    step_px = np.empty(n)
-    for at in range(n):
-        one_way = math.sqrt((x[at] + y[n + at]) ** 2 + (y[at] - x[n + at]) ** 2)
-        other_way = math.sqrt((x[at] - y[n + at]) ** 2 + (y[at] + x[n + at]) ** 2)
-        step_px[at] = (one_way + other_way) / 2 + 1e-9
+    dx, dy, step_px = np.empty(_N_STEPS), np.empty(_N_STEPS), np.empty(len(_HZ))
+    for at in range(_N_STEPS):
+        dx[at], dy[at] = xs[at + 1] - xs[at], ys[at + 1] - ys[at]
+    for wave in range(len(_HZ)):
+        x_cos = x_sin = y_cos = y_sin = 0.0
+        for at in range(_N_STEPS):
+            cos, sin = _COSINES[wave, at], _SINES[wave, at]
+            x_cos, x_sin = x_cos + dx[at] * cos, x_sin + dx[at] * sin
+            y_cos, y_sin = y_cos + dy[at] * cos, y_sin + dy[at] * sin
+        # At each frequency the pointer runs round an ellipse. That is the sum of two circles run
+        # in opposite directions, and their radii add up to its longer half axis.
+        one_way = math.sqrt((x_cos + y_sin) ** 2 + (y_cos - x_sin) ** 2)
+        other_way = math.sqrt((x_cos - y_sin) ** 2 + (y_cos + x_sin) ** 2)
+        step_px[wave] = (one_way + other_way) / 2 + 1e-9
     return step_px
 
 

@@ -37,14 +37,8 @@ class Segments(NamedTuple):
     swing_px: Floats  # of the person's tremor at the time
 
 
-def segment(
-    events: Events, gaps_ms: Sequence[tuple[float, float]] = (), *, n_earlier: int = 0
-) -> Segments:
-    """Find the movements in one session, or in one of its `pieces`.
-
-    `gaps_ms` are spans in which nothing was recorded. The first `n_earlier` events end with a
-    release and were counted before. They serve only to learn the person's tolerances.
-    """
+def segment(events: Events, gaps_ms: Sequence[tuple[float, float]] = ()) -> Segments:
+    """Find the movements in a session or a piece of one. Nothing was recorded in `gaps_ms`."""
     t_ms, kind = events.t_ms, events.kind
     is_scroll = kind == SCROLL
     is_button = (kind != MOVE) & ~is_scroll
@@ -84,8 +78,7 @@ def segment(
     }
     otherwise = np.ones(len(last), np.bool_)
     reason = np.array([*(applies[name] for name in REASONS), otherwise]).argmax(axis=0)
-    new = last >= n_earlier
-    return Segments(first[new], last[new], release[new], reason[new], swing_px[new])
+    return Segments(first, last, release, reason, swing_px)
 
 
 class PieceJoiner:
@@ -100,7 +93,7 @@ class PieceJoiner:
         self._n_earlier = 0
 
     def add(self, chunk: Events) -> Iterator[tuple[Events, int]]:
-        """The piece that this chunk completes, if any, and its `n_earlier`."""
+        """Yield the piece that this chunk completes, if any, and how many events it repeats."""
         releases = chunk.releases()
         if not len(releases):
             self._waiting.append(chunk)

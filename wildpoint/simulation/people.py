@@ -61,16 +61,6 @@ def parkinsonian(name: str, tremor_px: float = 5.0) -> Person:
     return Person(name, pace=1.4, tremor_px=tremor_px, freeze_share=0.3, wait_ms=150.0)
 
 
-def ataxic(name: str) -> Person:
-    """A simulated person who overshoots, corrects and moves unevenly."""
-    return Person(name, pace=1.3, overshoot=0.2, freeze_share=0.15, unevenness=0.3)
-
-
-def dose_cycle(name: str, dose_hours: float = 4.0) -> Person:
-    """A simulated parkinsonian person whose symptoms fade after each dose and then return."""
-    return replace(parkinsonian(name), dose_hours=dose_hours)
-
-
 def _at_time(person: Person, t_ms: float) -> Person:
     """The person at that point of their dose cycle: free of symptoms from 15% to 45% of it."""
     if person.dose_hours is None:

@@ -5,8 +5,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import wildpoint
+from tests.builders import extract
 from tests.desktop.simulated import RING, TUNNEL, Sitting
-from wildpoint.analysis.extract.extraction import extract
 from wildpoint.analysis.fitting import fit_groups
 from wildpoint.desktop.tasks.plans import ring
 from wildpoint.recordings.store.database import Store

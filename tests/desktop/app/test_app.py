@@ -319,11 +319,10 @@ def test_the_bundle_as_a_command(person, server, tmp_path):
     assert run("export", "--out", tmp_path / "mine.csv").returncode == 0
     assert ",11," in (tmp_path / "mine.csv").read_text().replace(".0,", ",")
 
-    with (said := tmp_path / "live.txt").open("w") as out:
-        live = person.run([BUNDLE, "record", "--live"], stdout=out)
-    wait_for(lambda: "Following" in person.log.read_text(), 60)
-    for target in 300 + 300j, 900 + 500j:
-        person.desk.click(target, 0.4)
-    wait_for(lambda: "p=" in said.read_text())
+    # Verdicts need the analysis. The bundle says so, and records all the same.
+    live = person.run([BUNDLE, "record", "--live"])
+    wait_for(lambda: "participant's bundle" in person.log.read_text(), 60)
+    later = scribble(person.desk, 13)
+    wait_for(lambda: later(person.desk.db))
     live.terminate()
     assert live.wait(30) == 0

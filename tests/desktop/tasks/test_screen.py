@@ -14,10 +14,10 @@ import pytest
 import wildpoint
 from tests.agent.conftest import launch  # noqa: F401
 from tests.agent.test_targets import open_gtk
+from tests.builders import extract
 from tests.desktop.desk import BLUE, GREEN, GREY, RED, YELLOW
 from tests.x11 import need, wait_for
 from wildpoint.agent import control
-from wildpoint.analysis.extract.extraction import extract
 from wildpoint.analysis.tasks.tunnels import Tunnel
 from wildpoint.desktop.tasks.plans import ring
 

@@ -6,7 +6,6 @@ Nothing depends on it. What is missing, damaged or cannot be written is simply c
 import hashlib
 import pickle
 import sqlite3
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -29,11 +28,9 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 def _code_digest() -> bytes:
     """Hash wildpoint's code, so that any change to a formula or a layout renews the cache."""
-    # A bundle has no source files: its code is inside the executable.
-    sources = sorted(Path(wildpoint.__file__).parent.rglob("*.py"))
     versions = f"{wildpoint.__version__} {np.__version__}"
     digest = hashlib.sha1(versions.encode(), usedforsecurity=False)
-    for file in [Path(sys.executable)] if getattr(sys, "frozen", False) else sources:
+    for file in sorted(Path(wildpoint.__file__).parent.rglob("*.py")):
         with suppress(FileNotFoundError):  # an editor's lock is a link to nothing
             digest.update(file.read_bytes())
     return digest.digest()

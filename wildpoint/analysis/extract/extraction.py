@@ -30,7 +30,7 @@ from wildpoint.io.scope import Scope
 from wildpoint.progress import track
 from wildpoint.recordings.events import Events, Session
 from wildpoint.recordings.store.damage import Damage, warn
-from wildpoint.recordings.store.database import PathLike, Store
+from wildpoint.recordings.store.database import Store
 
 INJECTED_DEVICE = "injected"
 GROUP_MOVEMENTS = 150_000
@@ -57,18 +57,6 @@ class _Plan(NamedTuple):
     parts: list[Part]
     cached: set[bytes]
     damage: list[Damage]
-
-
-def extract(
-    db: PathLike | None = None,
-    participant: str | None = None,
-    features: Collection[str] | None = None,
-) -> Extract:
-    """Return all of `extracts` at once, which takes memory for the whole store."""
-    scope = Scope(db, participant=participant)
-    with scope.open() as store:
-        groups = zip(*extracts(store, scope.participants, features), strict=True)
-    return Extract(*(pd.concat(tables, ignore_index=True) for tables in groups))
 
 
 def extracts(

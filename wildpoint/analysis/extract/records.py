@@ -112,7 +112,7 @@ def layouts(*own: str) -> list[np.dtype[np.void]]:
 class Gatherer:
     """Collects the `wanted` columns of described parts, so that the others take no memory."""
 
-    _BATCH_BYTES = 1 << 19  # short parts are taken apart together
+    _BATCH_BYTES = 1 << 21  # short parts are taken apart together
 
     def __init__(self, wanted: Sequence[Sequence[str]]) -> None:
         self.n_movements, self._layouts = 0, layouts(*USER_MEASURES)
@@ -149,6 +149,6 @@ class Gatherer:
             planes = waiting[0] if len(waiting) == 1 else np.hstack(waiting)
             for name, data in columns.items():
                 kind, first = fields[name][:2]
-                data.extend(planes[first : first + kind.itemsize].T.tobytes())
+                data += np.column_stack(tuple(planes[first : first + kind.itemsize])).data
             waiting.clear()
         self._waiting_bytes = 0

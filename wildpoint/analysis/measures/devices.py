@@ -57,7 +57,7 @@ def two_devices(movements: pd.DataFrame | Columns) -> TwoDevices | None:
         return None
     peak = np.concatenate([*map(_peak_of_faster_half, _blocks(paces, n), _blocks(peaks, n))])[order]
     max_ratio = min(_MAX_PEAK_RATIO, _MAX_PEAK_TIME_RATIO / math.exp(step))
-    if np.median(peak[n_fast:]) <= max_ratio * np.median(peak[:n_fast]):
+    if median(peak[n_fast:].tolist()) <= max_ratio * median(peak[:n_fast].tolist()):
         return TwoDevices(math.exp(step), 1 - n_fast / n)
     return None
 
@@ -78,6 +78,6 @@ def _low_quantile(rows: Floats) -> Floats:
 
 def _peak_of_faster_half(paces: Floats, peaks: Floats) -> Floats:
     """Return for each row the median peak of the half of its movements with the lowest pace."""
-    faster = paces.argsort()[:, : (paces.shape[1] + 1) // 2]
-    medians: Floats = np.median(np.take_along_axis(peaks, faster, axis=1), axis=1)
-    return medians
+    n = (paces.shape[1] + 1) // 2
+    ordered = np.sort(peaks[np.arange(len(peaks))[:, None], paces.argsort()[:, :n]])
+    return (ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2

@@ -11,8 +11,8 @@ from wildpoint.errors import WildpointError
 from wildpoint.features.measure import Direction, Measure, Summary
 from wildpoint.features.registry import USER_MEASURES, for_each_path
 
-_INTERNAL = {"session_id", "injected", "utc_offset_min", "in_task", "has_calendar", "box", "hit"}
-_INTERNAL.add("swing_px")
+_INTERNAL = {"session_id", "session_digest", "injected", "utc_offset_min", "in_task", "browser"}
+_INTERNAL |= {"has_calendar", "box", "hit", "swing_px"}
 _RESERVED_ENDS = ("_low", "_high", "_unfiltered", "_norm")
 
 
@@ -66,6 +66,11 @@ def register_measure(
 
 
 def unregister_measure(name: str) -> None:
-    """Remove a measure that `register_measure` added."""
+    """Remove a measure that `register_measure` added.
+
+    Examples
+    --------
+    >>> unregister_measure("height_px")
+    """
     if USER_MEASURES.pop(name, None) is None:
         raise WildpointError(f"You have registered no measure {name!r}. Check the name.")

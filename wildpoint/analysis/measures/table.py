@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.extract.extraction import Extract
-from wildpoint.analysis.judging import Analysis, Group, input_names
+from wildpoint.analysis.judging import Analysis, Group
 from wildpoint.analysis.measures import devices
 from wildpoint.analysis.measures.diary import WINDOW_DAYS
 from wildpoint.analysis.measures.profile import profile_of
@@ -22,7 +22,6 @@ from wildpoint.analysis.measures.statistics import (
 from wildpoint.analysis.measures.strata import Strata
 from wildpoint.arrays import Bools, Ints, rows_of
 from wildpoint.classifier.approaches import APPROACHES
-from wildpoint.classifier.inputs import inputs_of
 from wildpoint.classifier.model import NO_APPROACH, THRESHOLD, Model
 from wildpoint.classifier.personal import (
     NO_TARGET,
@@ -141,35 +140,9 @@ def group_measures(
     analysis: Analysis, group: Group, by: str, strata: Strata | None = None
 ) -> pd.DataFrame:
     """Return the rows of `measure` for one group of participants."""
-    judged_by = analysis.model, analysis.approaches
-    return measures_of(
-        group.found,
-        *judged_by,
-        by,
-        analysis.timezone,
-        strata=strata,
-        inputs=group.inputs,
-        history=group.history,
-    )
-
-
-def measures_of(
-    found: Extract,
-    model: Model,
-    approaches: list[str],
-    by: str = "all",
-    timezone: str = "UTC",
-    *,
-    strata: Strata | None = None,
-    inputs: pd.DataFrame | None = None,
-    history: pd.DataFrame | None = None,
-) -> pd.DataFrame:
-    """Measure extracted movements. `inputs` and `history` are those of their `Group`, if any."""
-    movements = found.movements
-    if inputs is None:
-        inputs = inputs_of(movements, input_names(model, approaches), timezone=timezone)
-    history = movements if history is None else history
-    movements = movements.assign(**{name: inputs[name] for name in STANDARD_TIMES})
+    (found, inputs, history), timezone = group, analysis.timezone
+    model, approaches = analysis.model, analysis.approaches
+    movements = found.movements.assign(**{name: inputs[name] for name in STANDARD_TIMES})
     levels, codes = (strata or Strata()).coded(found)
     first = first_days(history, timezone) if by == "study_day" else None
     table, (cell, discarded, active) = _cells(found, codes, by, timezone, first)

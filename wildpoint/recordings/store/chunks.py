@@ -51,7 +51,7 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
         y, raw = _unpack_column(raw, n)
         flags, button = np.frombuffer(raw, np.uint8, 2 * n).reshape(2, n)
         names = (*BUTTONS, *json.loads(bytes(raw[2 * n :]) or b"[]"))
-    except (zlib_ng.error, struct.error, TypeError) as error:
+    except (zlib_ng.error, struct.error, TypeError) as error:  # type: ignore[misc]
         raise ValueError(error) from error
     kind = flags & np.uint8(_INJECTED - 1)
     if kind.max() >= len(KINDS) or button.max() >= len(names):
