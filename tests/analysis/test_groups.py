@@ -63,7 +63,7 @@ def test_people_are_scored_however_little_of_them_a_fit_takes(study, monkeypatch
 def test_chosen_workers_get_even_a_short_evaluation(study, monkeypatch):
     sent = []
 
-    def spread(function, jobs, long):
+    def spread(function, jobs, long, threads):
         sent.append(long)
         return map(function, jobs)
 

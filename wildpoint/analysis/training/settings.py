@@ -20,7 +20,7 @@ from wildpoint.progress import track
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-_LONG_ROWS = 20_000  # over all searches, or all fits of a user's estimator: some ten seconds
+_LONG_ROWS = 20_000  # over all fits: some ten seconds of searching
 
 Fitted = Classifier | CustomClassifier
 
@@ -69,18 +69,19 @@ class Job(NamedTuple):
     is_optional: bool = False  # too little data for an approach then only leaves it out
 
 
+@one_blas_thread()
 def fit_jobs(
     examples: Examples, settings: TrainingSettings, jobs: Sequence[Job], description: str
 ) -> list[dict[str, Fitted]]:
     """Return each job's classifiers, by approach. `description` is for the progress bar.
 
-    Plain logistic fits go to other processes only if the user chose workers. They are too quick to
-    repay the memory of scikit-learn in each.
+    Plain logistic fits run in threads, which share the examples. A search, or a user's estimator,
+    may spend its time in Python, and so runs in processes.
     """
-    is_slow = settings.select_features or settings.estimator is not None
+    is_plain = not settings.select_features and settings.estimator is None
     n_rows = len(examples.rows) * sum(len(job.approaches) for job in jobs)
-    long = (is_slow and n_rows > _LONG_ROWS) or bool(chosen_workers())
-    results = spread(_fit, ((examples, settings, job) for job in jobs), long=long)
+    long = n_rows > _LONG_ROWS or bool(chosen_workers())
+    results = spread(_fit, ((examples, settings, job) for job in jobs), long=long, threads=is_plain)
     classifiers = []
     for result in track(results, description, len(jobs)):
         if isinstance(result, TooLittleData):
