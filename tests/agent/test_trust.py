@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ from tests.x11 import wait_for
 from wildpoint.agent import control, health, writer
 from wildpoint.agent.capture import worker
 from wildpoint.agent.capture.x11 import X11Source
+from wildpoint.agent.files import Report
 from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import MOVE, Events, Recording, Session
 from wildpoint.recordings.store import upkeep
@@ -104,6 +106,16 @@ def test_recording_goes_on_when_forget_is_killed(agent, mouse):
     agent.stop()
     assert list(agent.events().x) == [1]
     assert "erasing" in agent.gaps() and "pause" not in agent.gaps()
+
+
+@pytest.mark.parametrize("report", [Report(), Report("an earlier run", 12345, "recording")])
+def test_stop_kills_no_process_that_is_not_known_to_be_the_agent(agent, monkeypatch, report):
+    monkeypatch.setattr(control, "_STOP_S", 0)
+    monkeypatch.setattr(control, "os", SimpleNamespace(kill=lambda *_: pytest.fail("killed")))
+    agent.files.change(run="one that hangs at its start")
+    agent.files.publish(report)
+    with agent.files.lock(), pytest.raises(WildpointError, match="process is not known"):
+        control.stop(agent.db, force=True)
 
 
 def test_forget_takes_any_year(agent, cli):

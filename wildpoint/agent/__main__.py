@@ -3,12 +3,12 @@
 import sys
 
 
-def main(role: str, *arguments: str) -> None:
-    """Run one role: "capture", "lookup", "upload", "courier", "daemon" or "login"."""
+def _run_role(role: str, *arguments: str) -> None:
+    """Run one role: "capture", "lookup", "upload", "courier", "task", "daemon" or "login"."""
     if role == "capture":
-        from wildpoint.agent.capture.worker import serve
+        from wildpoint.agent.capture.worker import capture
 
-        serve()
+        capture()
     elif role == "lookup":
         from wildpoint.agent.lookup.worker import answer
 
@@ -21,6 +21,10 @@ def main(role: str, *arguments: str) -> None:
         from wildpoint.agent import courier
 
         courier.run(arguments[0], wait_s=float(arguments[1]))
+    elif role == "task":
+        from wildpoint.agent.running import record_for_task
+
+        record_for_task(*arguments)
     else:
         from wildpoint.agent.running import run_daemon
 
@@ -28,4 +32,4 @@ def main(role: str, *arguments: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    _run_role(*sys.argv[1:])

@@ -79,10 +79,10 @@ class LaunchAgent(XdgEntry):
         import Foundation
         import ServiceManagement
 
-        from wildpoint.agent.cocoa import pooled
+        from wildpoint.agent.cocoa import autoreleased
 
         service = getattr(ServiceManagement, "SMAppService", None)  # macOS 13 brought the switch
-        with pooled():
+        with autoreleased():
             url = Foundation.NSURL.fileURLWithPath_(str(self.place))
             return bool(service and service.statusForLegacyURL_(url) == _NEEDS_APPROVAL)
 

@@ -13,7 +13,7 @@ from wildpoint.agent.files import AgentFiles
 from wildpoint.agent.finder import lookup_role
 from wildpoint.agent.lookup.answers import NO_PERMISSION, NO_SERVICE, ON_WAYLAND
 from wildpoint.agent.probes import probing
-from wildpoint.agent.source import describe
+from wildpoint.agent.source import monitors_text
 from wildpoint.errors import Problem, WildpointError, as_problem
 from wildpoint.progress import track
 from wildpoint.recordings.store.damage import damage_in
@@ -102,11 +102,11 @@ def _store(files: AgentFiles) -> Iterator[Check]:
 def _desktop(files: AgentFiles) -> Iterator[Check]:
     try:
         with probing("capture") as capture:
-            monitors = capture.greeting[1]["monitors"]
+            monitors = monitors_text(capture.greeting[1]["monitors"])
     except WildpointError as error:
         yield Check("session", "failed", str(error))
         return
-    yield Check("session", "ok", f"The pointer can be recorded. Monitors: {describe(monitors)}.")
+    yield Check("session", "ok", f"The pointer can be recorded. Monitors: {monitors}.")
     wake = files.control().wake_browsers
     try:
         with probing(*lookup_role(wake), "prompt") as lookup:

@@ -6,11 +6,12 @@ it cannot outlive a parent that was killed.
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -42,6 +43,20 @@ def spawn(arguments: list[str], **options: Any) -> "subprocess.Popen[bytes]":
     # With the dummy backend, pynput does not even load its code for the keyboard.
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYNPUT_BACKEND_KEYBOARD": "dummy"}
     return subprocess.Popen(arguments, env=environment, **options)
+
+
+@contextmanager
+def on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` on Ctrl-C or a request to end, if the block runs on the main thread."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform == "win32":
+        numbers.append(signal.SIGBREAK)
+    elif signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    with ExitStack() as stack:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop()))
+        yield
 
 
 def _messages(stream: IO[bytes]) -> Iterator[Message]:

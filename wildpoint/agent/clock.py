@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-STEP_MS = 1000.0  # less than this is drift, which one offset per session absorbs
+CLOCK_STEP_MS = 1000.0  # less than this is drift, which one offset per session absorbs
 
 
 def steady_ms() -> float:
@@ -78,9 +78,9 @@ class Anchor(NamedTuple):
 
     def broken_by(self, later: "Anchor") -> str | None:
         """Return why this anchor no longer holds, or None if it does."""
-        if later.asleep_ms - self.asleep_ms > STEP_MS:
+        if later.asleep_ms - self.asleep_ms > CLOCK_STEP_MS:
             return "sleep"
         step_ms = later.offset_ms - self.offset_ms
-        if abs(step_ms) > STEP_MS:
+        if abs(step_ms) > CLOCK_STEP_MS:
             return "clock set back" if step_ms < 0 else "clock set forward"
         return None

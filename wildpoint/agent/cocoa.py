@@ -7,7 +7,7 @@ import objc
 
 
 @contextmanager
-def pooled() -> Iterator[None]:
+def autoreleased() -> Iterator[None]:
     """Free what the frameworks make in a block or call, as only Cocoa's own run loop would."""
     with objc.autorelease_pool():
         yield

@@ -6,7 +6,6 @@ With no database named, all but `start` and `forget` act on every agent that thi
 import math
 import os
 import signal
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,9 +14,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from filelock import Timeout
-
-from wildpoint.agent import children, forgetting, membership, roster
+from wildpoint.agent import forgetting, membership, roster
 from wildpoint.agent.clock import steady_ms, wait_until, wall_ms
 from wildpoint.agent.files import AgentFiles, Report, checked_label
 from wildpoint.agent.forgetting import Erased
@@ -78,14 +75,7 @@ def start(db: PathLike | None = None, participant: str | None = None) -> bool:
     files.choose_participant(participant)
     prepare_desktop()
     before = files.report().run
-    with files.log.open("ab") as log:
-        daemon = children.spawn(
-            children.command("daemon", files.db),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd=files.db.anchor,  # or it would keep the current folder in use for weeks
-        )
+    daemon = files.spawn("daemon")
 
     def is_up() -> bool:
         report = files.report()
@@ -129,6 +119,7 @@ def _stop(files: AgentFiles, force: bool) -> bool:
         return False
     if not (force or files.report().is_stale()):
         _check_saved(files)
+    run = files.control().run
 
     def has_stopped() -> bool:
         if files.control().run:  # again each time, in case the agent was only just starting
@@ -136,7 +127,7 @@ def _stop(files: AgentFiles, force: bool) -> bool:
         return not files.is_running()
 
     if not wait_until(has_stopped, _STOP_S):
-        os.kill(files.report().pid, _KILL)
+        _kill(files, run)
         wait_until(has_stopped, _STOP_S)
         if not force:
             raise WildpointError(
@@ -151,16 +142,24 @@ def _stop(files: AgentFiles, force: bool) -> bool:
     return True
 
 
+def _kill(files: AgentFiles, run: str) -> None:
+    """Kill the agent, unless its report is missing or is that of an earlier run."""
+    report = files.report()
+    if report.state == "stopped" or run not in ("", report.run):
+        raise WildpointError(
+            "The agent does not respond, and its process is not known. Log out and in again.",
+            "agent_silent",
+        )
+    with suppress(ProcessLookupError):  # it has ended just now
+        os.kill(report.pid, _KILL)
+
+
 def _check_saved(files: AgentFiles) -> None:
     """Have the agent save, and raise if it cannot."""
     asked = files.change()  # any new revision makes the agent save
-
-    def has_saved() -> bool:
-        report = files.report()
-        return (report.revision >= asked.revision and not report.unsaved) or not files.is_running()
-
-    wait_until(lambda: files.report().revision >= asked.revision or not files.is_running(), _HEAR_S)
-    if not wait_until(has_saved, _SAVE_S) and (report := files.report()).unsaved and report.problem:
+    wait_until(lambda: files.has_obeyed(asked), _HEAR_S)
+    has_saved = wait_until(lambda: files.has_obeyed(asked, lambda now: not now.unsaved), _SAVE_S)
+    if not has_saved and (report := files.report()).unsaved and report.problem:
         raise WildpointError(
             f"Not stopped: the agent holds events that it cannot save. {report.problem} "
             "Meanwhile `wildpoint pause` keeps them, and `wildpoint stop --force` loses them.",
@@ -356,13 +355,7 @@ def _epoch_ms(moment: datetime) -> float:
 @contextmanager
 def _agent_held(files: AgentFiles) -> Iterator[None]:
     """Have the agent save and wait during the block, so that it rewrites nothing that is erased."""
-    try:
-        lock = files.lock("hold").acquire(timeout=_HOLD_S)
-    except Timeout:
-        raise WildpointError(
-            f"{files.db}: another `forget` is at work. Wait for it.", "erasing"
-        ) from None
-    with lock:
+    with files.hold("hold", _HOLD_S, "another `forget` is at work. Wait for it.", "erasing"):
         try:
             files.await_agent(files.change(held=True), lambda report: not report.unsaved)
             yield

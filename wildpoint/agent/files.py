@@ -6,9 +6,10 @@
 import json
 import os
 import secrets
+import subprocess
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from filelock import FileLock, Timeout
 
+from wildpoint.agent import children
 from wildpoint.agent.clock import steady_ms, wait_until, wall_ms
 from wildpoint.errors import Problem, WildpointError, error_code_of
 from wildpoint.recordings.store.location import store_path
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from wildpoint.recordings.store.database import PathLike
 
 TASK_IN_FRONT = "task-in-front"  # the lock that a formal task holds while its window is in use
+TASK_AGENT = "task-recorder"  # the lock of an agent that runs only for a task
 
 _FILE_BYTES = 4096
 _LOG_BYTES = 1 << 20
@@ -117,6 +120,24 @@ class AgentFiles:
         """Return a lock that the OS releases when its holder dies."""
         return FileLock(self.folder / f"{name}.lock", mode=0o600)
 
+    def hold(
+        self, name: str, wait_s: float, refusal: str, code: str = ""
+    ) -> AbstractContextManager[object]:
+        """Take a lock for a block. Raise the `refusal` if it is still held after `wait_s`."""
+        try:
+            return self.lock(name).acquire(timeout=wait_s)
+        except Timeout:
+            raise WildpointError(f"{self.db}: {refusal}", code) from None
+
+    def spawn(
+        self, role: str, *arguments: str, stdin: int = subprocess.DEVNULL
+    ) -> "subprocess.Popen[bytes]":
+        """Start one of the agent's roles for this database, with its output going to the log."""
+        command = children.command(role, self.db, *arguments)
+        with self.log.open("ab") as log:
+            # At the root, or it would keep the current folder in use for weeks.
+            return children.spawn(command, stdin=stdin, stdout=log, stderr=log, cwd=self.db.anchor)
+
     def is_running(self) -> bool:
         if not self.folder.is_dir():
             return False
@@ -142,14 +163,14 @@ class AgentFiles:
             _write(self._control, control, durable=True)
         return control
 
+    def has_obeyed(self, asked: Control, done: Callable[[Report], bool] = lambda _: True) -> bool:
+        """Whether the agent, if one runs, has acted on a change and its report is `done`."""
+        report = self.report()
+        return (report.revision >= asked.revision and done(report)) or not self.is_running()
+
     def await_agent(self, asked: Control, done: Callable[[Report], bool] = lambda _: True) -> None:
-        """Wait until the agent, if one runs, has acted on a change and its report is `done`."""
-
-        def has_obeyed() -> bool:
-            report = self.report()
-            return (report.revision >= asked.revision and done(report)) or not self.is_running()
-
-        if not wait_until(has_obeyed, _OBEY_S):
+        """Wait until the agent `has_obeyed`, and raise if it does not."""
+        if not wait_until(lambda: self.has_obeyed(asked, done), _OBEY_S):
             silent = "The agent does not respond. Run `wildpoint stop`, then try again."
             raise WildpointError(self.report().problem or Problem(silent, "agent_silent"))
 

@@ -18,8 +18,6 @@ from wildpoint.study.client.ledger import Ledger, Link
 class NobodyOfThatName(WildpointError):
     """The participant to be erased is unknown."""
 
-    pass
-
 
 class Request(NamedTuple):
     """What one `forget` is to erase. No participant means everybody."""

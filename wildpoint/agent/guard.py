@@ -14,7 +14,6 @@ from typing import Any
 from wildpoint.agent.keypads import Area, Click, keypad_under
 from wildpoint.agent.recorder import Press, Recorder
 from wildpoint.agent.source import PASSWORD, Monitor, Row, scale_at
-from wildpoint.recordings.store.upkeep import gap_note
 from wildpoint.recordings.targets import target_note
 
 KEYPAD = "keypad"
@@ -181,7 +180,7 @@ class Guard:
 
     def _close_gap(self, end_ms: float) -> None:
         if self._gap:
-            (start_ms, reason), stored_ms = self._gap, self._recorder.anchor.stored_ms
+            start_ms, reason = self._gap
             end_ms = min(end_ms, self._withheld_ms + _LEAVING_MS) + _LEAVING_MS
-            self._recorder.note(gap_note(stored_ms(start_ms), stored_ms(end_ms), reason))
+            self._recorder.note_gap(start_ms, end_ms, reason)
         self._gap = None

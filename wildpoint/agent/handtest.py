@@ -14,7 +14,7 @@ from wildpoint import __version__
 from wildpoint.agent.files import AgentFiles
 from wildpoint.agent.finder import lookup_role
 from wildpoint.agent.probes import probing
-from wildpoint.agent.source import Row, describe
+from wildpoint.agent.source import Row, monitors_text
 from wildpoint.agent.wayland import is_wayland
 from wildpoint.recordings.store.database import PathLike
 
@@ -74,7 +74,7 @@ def hand_test(db: PathLike | None = None, duration_s: float = DURATION_S) -> lis
                     answers.append(lookup.ask(x, y))
             elif message[0] in ("gap", "failed"):
                 gaps.append(message[-1] if message[0] == "gap" else message[1])
-    sizes = describe(capture.greeting[1]["monitors"])
+    sizes = monitors_text(capture.greeting[1]["monitors"])
     system = f"{platform.system()} {platform.mac_ver()[0] or platform.release().split('-')[0]}"
     machine = f"wildpoint {__version__} on {system}{', Wayland' if is_wayland() else ''}; {sizes}"
     return [Finding("machine", True, machine), *judge(rows, delays_ms, answers, gaps)]

@@ -131,7 +131,7 @@ class Recorder:
     def set_setup(self, body: dict[str, Any], since_ms: float) -> None:
         """Take a new setup. The old one was last seen at the steady time `since_ms`."""
         if self._open and body["monitors"] != self._setup["monitors"]:
-            self.note(gap_note(self.anchor.stored_ms(since_ms), self.now_ms(), "display change"))
+            self.note_gap(since_ms, steady_ms(), "display change")
         self._setup = body
         if self._open:
             self._note_setup(self.now_ms())
@@ -148,6 +148,10 @@ class Recorder:
             self._oldest_ms = min(self._oldest_ms, steady_ms())
         elif session:
             self._sink.save(Recording(session, Events.from_rows([]), [note]))
+
+    def note_gap(self, from_steady_ms: float, to_steady_ms: float, reason: str) -> None:
+        stored_ms = self.anchor.stored_ms
+        self.note(gap_note(stored_ms(from_steady_ms), stored_ms(to_steady_ms), reason))
 
     def erase_since(self, from_steady_ms: float) -> float:
         """Take back the events and targets from then on. Returns the last event's steady time."""

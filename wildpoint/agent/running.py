@@ -1,17 +1,14 @@
 """Running the agent in this process: in the foreground, or as the daemon."""
 
-import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from filelock import Timeout
-
 from wildpoint.agent import control, roster
-from wildpoint.agent.files import AgentFiles, Report
+from wildpoint.agent.children import listen_to_parent, on_stop_signal
+from wildpoint.agent.files import TASK_AGENT, AgentFiles, Report
 from wildpoint.agent.supervisor import Supervisor
 from wildpoint.agent.wayland import prepare_desktop
 from wildpoint.errors import WildpointError
@@ -46,10 +43,15 @@ def record(
         _run(Supervisor(files, announce))
 
 
-def record_for_task(db: PathLike, participant: str) -> None:
-    """Record for a formal task, without changing the saved participant."""
-    with _sole_agent(db) as files:
-        _run(Supervisor(files, task_participant=participant))
+def record_for_task(db: str, participant: str) -> None:
+    """Record for a formal task until its process closes our input. The saved participant stays."""
+    try:
+        with AgentFiles(db).lock(TASK_AGENT), _sole_agent(db) as files:
+            supervisor = Supervisor(files, task_participant=participant)
+            listen_to_parent(lambda message: None, supervisor.stop)
+            _run(supervisor)
+    except WildpointError as error:
+        sys.exit(str(error))
 
 
 def run_daemon(db: str, at_login: bool) -> None:
@@ -82,34 +84,20 @@ def _sole_agent(db: PathLike | None) -> Iterator[AgentFiles]:
     """Hold the lock that allows one agent for each database."""
     files = AgentFiles(db)
     files.create()
-    try:
-        lock = files.lock().acquire(timeout=1.0)  # `status` holds it for an instant
-    except Timeout:
-        raise WildpointError(
-            f"{files.db}: an agent is already recording here. See `wildpoint status`, or end it "
-            "with `wildpoint stop`."
-        ) from None
-    with lock:
+    refusal = (
+        "an agent is already recording here. See `wildpoint status`, or end it with "
+        "`wildpoint stop`."
+    )
+    with files.hold("agent", 1.0, refusal):  # `status` holds it for an instant
         roster.enrol(files)
         yield files
 
 
 def _run(supervisor: Supervisor) -> None:
     """Run the supervisor, and stop it on a signal or at logoff."""
-    stack = ExitStack()
-    if sys.platform == "win32":
-        from wildpoint.agent.win32_logoff import stopping_at_logoff
+    with ExitStack() as stack, on_stop_signal(supervisor.stop):
+        if sys.platform == "win32":
+            from wildpoint.agent.win32_logoff import stopping_at_logoff
 
-        stack.enter_context(stopping_at_logoff(supervisor.stop))
-        numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGBREAK]
-    else:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-            numbers.append(signal.SIGHUP)
-    if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    with stack:
-        for number in numbers:
-            previous = signal.signal(number, lambda *_: supervisor.stop())
-            stack.callback(signal.signal, number, previous)
+            stack.enter_context(stopping_at_logoff(supervisor.stop))
         supervisor.run()

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 BATCH_S = 0.02  # waking up costs more than parsing, so events are read in batches
@@ -28,7 +29,7 @@ class Source(Protocol):
     Making one raises WildpointError where capture is not possible.
     """
 
-    behind: bool  # the last read came so late that the OS may have dropped events
+    behind: bool = False  # the last read came so late that the OS may have dropped events
 
     def read(self, wait_s: float) -> list[Row]:
         """Wait up to `wait_s` for an event, then a little for more: `BATCH_S` if it is a press."""
@@ -41,6 +42,7 @@ class Source(Protocol):
 
     def blind(self) -> str:
         """Return why the OS hides the pointer from every listener just now, or else ""."""
+        return ""
 
     def position(self) -> tuple[float, float] | None:
         """Ask the OS where the pointer is, without the listener. Called once a second."""
@@ -61,15 +63,22 @@ def in_logical_units(monitors: list[Monitor]) -> list[Monitor]:
     return [m | {"scale": 1.0} for m in monitors] if sys.platform == "darwin" else monitors
 
 
+def is_inside(box: Iterable[float], x: float, y: float) -> bool:
+    """Whether a point lies in a box of left, top, width and height."""
+    left, top, width, height = box
+    return left <= x < left + width and top <= y < top + height
+
+
+def box_of(screen: Monitor) -> list[float]:
+    return [screen[side] for side in ("left", "top", "width", "height")]
+
+
 def scale_at(monitors: list[Monitor], x: float, y: float) -> float:
     """Return the scale of the monitor at a point, or 1 if there is none."""
-    for m in monitors:
-        if 0 <= x - m["left"] < m["width"] and 0 <= y - m["top"] < m["height"]:
-            return m["scale"]
-    return 1.0
+    return next((m["scale"] for m in monitors if is_inside(box_of(m), x, y)), 1.0)
 
 
-def describe(monitors: list[Monitor]) -> str:
+def monitors_text(monitors: list[Monitor]) -> str:
     """Return the monitors' sizes and scales as text."""
     sizes = [f"{m['width']:g}x{m['height']:g} at {m['scale']:.0%}" for m in monitors]
     return ", ".join(sizes) or "none"

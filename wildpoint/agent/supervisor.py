@@ -161,8 +161,7 @@ class Supervisor:
                     self._problem = ""
                     self._end_gap()
             case ("gap", from_ms, to_ms, reason) if from_ms < self._new_pause_ms():
-                stored_ms = self._recorder.anchor.stored_ms
-                self._recorder.note(gap_note(stored_ms(from_ms), stored_ms(to_ms), reason))
+                self._recorder.note_gap(from_ms, to_ms, reason)
             case ("finished",):
                 self._finished = True
             case ("refused", why):
@@ -194,8 +193,7 @@ class Supervisor:
         if control.pause_steady_ms not in (0.0, self._heeded_pause_ms):
             if self._capture:  # even if the pause is over by now
                 self._stop_listening()
-                since_ms = min(control.pause_steady_ms, steady_ms())
-                self._begin_gap(pause, self._recorder.anchor.stored_ms(since_ms))
+                self._begin_gap(pause, min(control.pause_steady_ms, steady_ms()))
             self._heeded_pause_ms = control.pause_steady_ms
         if control.run != self._report.run:  # asked to stop, or its folder has been deleted
             self._stopping = True
@@ -216,7 +214,7 @@ class Supervisor:
                     self._end_gap()
                 self._recorder.end_session(for_good=True)
             reason = pause if control.is_paused() else "erasing" if held else "study ended"
-            self._begin_gap(reason, self._recorder.now_ms())
+            self._begin_gap(reason, steady_ms())
         else:
             self._keep_listening()
         if self._recorder.due_in_s() <= 0 or control.revision != self._report.revision:
@@ -272,7 +270,7 @@ class Supervisor:
         if not self._keeps_trying:
             raise WildpointError(problem)
         self._problem = problem
-        self._begin_gap(reason, self._recorder.anchor.stored_ms(since_ms))
+        self._begin_gap(reason, since_ms)
         if self._capture:
             self._capture.stop()
         self._capture, self._listening = None, False
@@ -292,8 +290,7 @@ class Supervisor:
             self._capture.stop(patience_s=_SILENT_MS / 1000)
             self._receive(0)
             if self._listening and not self._finished:  # it was killed with what it held
-                since_ms = self._recorder.anchor.stored_ms(self._heard_ms - _TICK_MS)
-                self._recorder.note(gap_note(since_ms, self._recorder.now_ms(), "listener silent"))
+                self._recorder.note_gap(self._heard_ms - _TICK_MS, steady_ms(), "listener silent")
             self._finder.check_focus(at_once=True)
             deadline_s = time.monotonic() + 0.5
             while self._finder.is_waiting() and time.monotonic() < deadline_s:
@@ -303,11 +300,11 @@ class Supervisor:
         self._capture, self._listening, self._retry_ms = None, False, -math.inf
         self._recorder.end_session()
 
-    def _begin_gap(self, reason: str, start_ms: float) -> None:
+    def _begin_gap(self, reason: str, steady: float) -> None:
         """Open a gap. An open one goes on, unless the reason changes to or from a chosen one."""
         if self._gap and reason != self._gap[1] and {reason, self._gap[1]} & _ASKED_FOR:
             self._end_gap()
-        self._gap = self._gap or (start_ms, reason)
+        self._gap = self._gap or (self._recorder.anchor.stored_ms(steady), reason)
 
     def _end_gap(self) -> None:
         if self._gap:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from wildpoint.agent import children, membership
+from wildpoint.agent import membership
 from wildpoint.agent.clock import steady_ms
 from wildpoint.agent.files import AgentFiles
 from wildpoint.errors import WildpointError
@@ -68,11 +68,8 @@ class Uploads:
             self._due_ms = now_ms + wait_ms(self._n_failures)
         if self._has_work and not self._child and now_ms >= self._due_ms:
             self._due_ms = now_ms + _RETRY_MS
-            with suppress(OSError), self._files.log.open("ab") as log:
-                command = children.command("upload", self._files.db)
-                self._child = children.spawn(
-                    command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-                )
+            with suppress(OSError):
+                self._child = self._files.spawn("upload")
                 self._due_ms = now_ms + _LONGEST_RUN_MS
 
     def stop(self) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wildpoint.agent.clock import STEP_MS, uptime_ms, wall_ms
+from wildpoint.agent.clock import CLOCK_STEP_MS, uptime_ms, wall_ms
 
 if TYPE_CHECKING:
     from wildpoint.recordings.store.database import Store
@@ -67,4 +67,4 @@ def clock_shifts_ms(store: "Store", participant: str | None) -> dict[int, float]
             ]
             if during:
                 shifts_ms[at] = shifts_ms[min(during, key=lambda other: abs(other - at))]
-    return {at: shift_ms for at, shift_ms in shifts_ms.items() if abs(shift_ms) > STEP_MS}
+    return {at: shift_ms for at, shift_ms in shifts_ms.items() if abs(shift_ms) > CLOCK_STEP_MS}

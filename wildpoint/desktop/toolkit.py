@@ -1,9 +1,6 @@
 """Starting Qt, which is an optional extra and aborts the process if it finds no display."""
 
-import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from wildpoint.agent.wayland import is_wayland
@@ -33,14 +30,3 @@ def start_qt(to_record: bool = True) -> "QApplication":
                 installing.check_answers(shell)
     running = QApplication.instance()
     return running if isinstance(running, QApplication) else QApplication(["wildpoint"])
-
-
-@contextmanager
-def on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
-    """Call `stop` on SIGINT or SIGTERM while the block runs."""
-    before = {n: signal.signal(n, lambda *_: stop()) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -17,7 +17,9 @@ from wildpoint.agent.source import (
     CaptureLost,
     Monitor,
     Row,
+    Source,
     device_label,
+    is_inside,
     kind_from_name,
 )
 
@@ -25,9 +27,7 @@ _REMEMBERED = 100_000  # as many events as can wait in the extension
 _GONE = ("org.freedesktop.DBus.Error.ServiceUnknown", "org.freedesktop.DBus.Error.NoReply")
 
 
-class GnomeSource:
-    behind = False
-
+class GnomeSource(Source):
     def __init__(self) -> None:
         self._shell = Shell()
         self._locked = False
@@ -89,8 +89,7 @@ class GnomeSource:
 
 
 def _typing(state: dict[str, Any], x: float, y: float) -> str:
-    left, top, width, height = state["keyboard"] or (0, 0, 0, 0)
-    if 0 <= x - left < width and 0 <= y - top < height:
+    if state["keyboard"] and is_inside(state["keyboard"], x, y):
         return KEYBOARD
     return PASSWORD if state["password"] else ""
 

@@ -8,8 +8,17 @@ import Quartz
 from pynput import mouse
 
 from wildpoint.agent.clock import steady_ms
-from wildpoint.agent.cocoa import pooled
-from wildpoint.agent.source import KEYBOARD, CaptureLost, Mailbox, Monitor, Row, monitor
+from wildpoint.agent.cocoa import autoreleased
+from wildpoint.agent.source import (
+    KEYBOARD,
+    CaptureLost,
+    Mailbox,
+    Monitor,
+    Row,
+    Source,
+    is_inside,
+    monitor,
+)
 from wildpoint.errors import WildpointError
 
 _KINDS = {
@@ -49,7 +58,7 @@ class _Tap(mouse.Listener):
         self.port = super()._create_event_tap()  # type: ignore[misc]
         return self.port
 
-    @pooled()
+    @autoreleased()
     def _handle_message(self, _proxy: Any, code: int, event: Any, _: Any, injected: bool) -> None:
         if code in _DISABLED:
             self.disabled = True
@@ -68,9 +77,7 @@ class _Tap(mouse.Listener):
         self._mailbox.put((t_ms, x, y, kind, button, injected, device))
 
 
-class MacSource:
-    behind = False
-
+class MacSource(Source):
     def __init__(self) -> None:
         self._mailbox = Mailbox()
         self._tap = _Tap(self._mailbox)
@@ -93,33 +100,29 @@ class MacSource:
     def finish(self) -> list[Row]:
         return self._mailbox.take_all()
 
-    @pooled()
+    @autoreleased()
     def typing_at(self, x: float, y: float) -> str:
         running = AppKit.NSRunningApplication.runningApplicationsWithBundleIdentifier_
         if not (pids := {program.processIdentifier() for program in running(_KEYBOARD_PROGRAM)}):
             return ""
         on_screen = Quartz.kCGWindowListOptionOnScreenOnly
         for window in Quartz.CGWindowListCopyWindowInfo(on_screen, Quartz.kCGNullWindowID) or ():
-            box = window["kCGWindowBounds"]
-            inside = 0 <= x - box["X"] < box["Width"] and 0 <= y - box["Y"] < box["Height"]
-            if inside and window["kCGWindowOwnerPID"] in pids:
+            box = (window["kCGWindowBounds"][side] for side in ("X", "Y", "Width", "Height"))
+            if window["kCGWindowOwnerPID"] in pids and is_inside(box, x, y):
                 return KEYBOARD
         return ""
 
-    def blind(self) -> str:
-        return ""
-
-    @pooled()
+    @autoreleased()
     def position(self) -> tuple[float, float]:
         x, y = Quartz.CGEventGetLocation(Quartz.CGEventCreate(None))
         return x, y
 
-    @pooled()
+    @autoreleased()
     def monitors(self) -> list[Monitor]:
         _, displays, _ = Quartz.CGGetActiveDisplayList(_MAX_DISPLAYS, None, None)
         return [_monitor(display) for display in displays or ()]
 
-    @pooled()
+    @autoreleased()
     def settings(self) -> dict[str, Any]:
         defaults = Foundation.NSUserDefaults.standardUserDefaults()
         speeds = {

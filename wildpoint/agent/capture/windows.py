@@ -13,7 +13,7 @@ from pynput import mouse
 from wildpoint.agent import win32, win32_input
 from wildpoint.agent.capture.touchpad import TwoFingers
 from wildpoint.agent.clock import steady_ms
-from wildpoint.agent.source import KEYBOARD, LOCKED, Mailbox, Row
+from wildpoint.agent.source import KEYBOARD, LOCKED, Mailbox, Row, Source
 from wildpoint.errors import WildpointError
 
 assert sys.platform == "win32"
@@ -97,8 +97,7 @@ class _Hook(mouse.Listener):
         return self.is_alive() and self._has_handle
 
 
-class WindowsSource:
-    behind = False
+class WindowsSource(Source):
     monitors = staticmethod(win32.monitors)
     settings = staticmethod(win32.settings)
 

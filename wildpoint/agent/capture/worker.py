@@ -26,7 +26,7 @@ _MONITORS_MS = 2500
 _SETTINGS_MS = 30_000
 
 
-def serve() -> None:
+def capture() -> None:
     """Run the capture process until its parent closes the pipe."""
     tell = partial(send, sys.stdout.buffer)
     stopping = threading.Event()

@@ -11,7 +11,7 @@ from wildpoint.agent import xserver
 from wildpoint.agent.capture import x11_setup
 from wildpoint.agent.capture.x11_record import WARP, RecordedEvents, XEvent
 from wildpoint.agent.clock import steady_ms
-from wildpoint.agent.source import KEYBOARD, X_BUTTONS, CaptureLost, Monitor, Row
+from wildpoint.agent.source import KEYBOARD, X_BUTTONS, CaptureLost, Monitor, Row, Source
 from wildpoint.errors import WildpointError
 
 _GENERIC_EVENT = 35
@@ -22,9 +22,7 @@ _PROBE_MS = 10_000
 _SLACK_MS = 2
 
 
-class X11Source:
-    behind = False
-
+class X11Source(Source):
     def __init__(self) -> None:
         with _connected():
             self._server = xserver.connect()
@@ -58,9 +56,6 @@ class X11Source:
     def typing_at(self, x: float, y: float) -> str:
         with suppress(error.ConnectionClosedError, OSError):  # the next read tells of that
             return KEYBOARD if x11_setup.is_keyboard_at(self._root, int(x), int(y)) else ""
-        return ""
-
-    def blind(self) -> str:
         return ""
 
     def _rows(self, events: list[XEvent]) -> list[Row]:
@@ -111,11 +106,11 @@ class X11Source:
 
     def monitors(self) -> list[Monitor]:
         with _connected():
-            return x11_setup.monitors(self._server)
+            return x11_setup.server_monitors(self._server)
 
     def settings(self) -> dict[str, Any]:
         with _connected():
-            return x11_setup.settings(self._server)
+            return x11_setup.speed_settings(self._server)
 
 
 class _ServerClock:

@@ -6,7 +6,6 @@ python-xlib would wake up and build objects for every event.
 import select
 import socket
 import struct
-import sys
 import time
 from typing import Any
 
@@ -15,8 +14,6 @@ from Xlib.ext import record
 
 from wildpoint.agent import xserver
 from wildpoint.agent.source import BATCH_S, SEND_S
-
-assert sys.platform != "win32"
 
 WARP = 1  # the type of a reply, which no event has
 
@@ -75,7 +72,7 @@ class RecordedEvents:
                 self._receive(self._presses)
                 time.sleep(_AFTER_PRESS_S)
             try:
-                blocks.append(self._receive(self._socket, socket.MSG_DONTWAIT))
+                blocks.append(self._receive(self._socket))
             except BlockingIOError:  # the pointer rests
                 break
             before_s, read_s = read_s, time.monotonic()
@@ -89,11 +86,12 @@ class RecordedEvents:
         self._server.flush()
         events = []
         while not self.has_ended:
+            select.select([self._socket], [], [])
             events += self._parse(self._receive(self._socket))
         return events
 
-    def _receive(self, stream: socket.socket, flags: int = 0) -> bytes:
-        if not (size := stream.recv_into(self._buffer, 0, flags)):
+    def _receive(self, stream: socket.socket) -> bytes:
+        if not (size := stream.recv_into(self._buffer)):
             raise ConnectionError
         return bytes(self._buffer[:size])
 
@@ -149,4 +147,5 @@ def _start_recording(*wanted: dict[str, object]) -> tuple[int, socket.socket]:
     stream, opcode = server.display.socket, server.display.get_extension_major("RECORD")
     stream.sendall(_ENABLE_CONTEXT.pack(opcode, 5, 2, context))
     select.select([stream], [], [])  # the first reply says that recording has begun
+    stream.setblocking(False)
     return context, stream

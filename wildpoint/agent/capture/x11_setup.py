@@ -58,13 +58,13 @@ def devices(server: Any) -> dict[int, Device]:
     return {0: PROGRAM} | known | {number: Device(label) for number, label, _ in _hardware(server)}
 
 
-def settings(server: Any) -> dict[str, Any]:
+def speed_settings(server: Any) -> dict[str, Any]:
     control = server.get_pointer_control()
     core = {"acceleration": control.accel_num / control.accel_denom, "threshold": control.threshold}
     return {"core": core} | {label: speed for _, label, speed in _hardware(server)}
 
 
-def monitors(server: Any) -> list[Monitor]:
+def server_monitors(server: Any) -> list[Monitor]:
     root = server.screen().root
     resources = root.get_full_property(Xatom.RESOURCE_MANAGER, Xatom.STRING)
     dpi = re.search(rb"^Xft\.dpi:\s*(\d+)", resources.value if resources else b"", re.MULTILINE)

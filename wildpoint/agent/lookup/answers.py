@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple, Protocol
 
+from wildpoint.agent.source import is_inside
+
 # Counted from the press. Any later, and what lies under the pointer may be something new.
 DEADLINE_MS = 500
 NO_SERVICE = "no accessibility service"
@@ -15,7 +17,7 @@ _MAX_CLIMB = 5
 Box = tuple[float, float, float, float]  # left, top, width, height
 
 
-class Control(NamedTuple):
+class Target(NamedTuple):
     role: str
     box: Box
 
@@ -25,7 +27,7 @@ class NoTarget(Exception):
 
 
 class Lookup(Protocol):
-    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterable[Control | None]:
+    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterable[Target | None]:
         """Yield the deepest element at a point, then its ancestors; None for any non-control.
 
         It asks only for roles and boxes, never for a name, value or text.
@@ -38,12 +40,11 @@ class Lookup(Protocol):
         """Connect or wake a browser, away from any press. Called at first and after answers."""
 
 
-def target_at(lookup: Lookup, x: float, y: float, deadline_ms: float) -> Control:
+def target_at(lookup: Lookup, x: float, y: float, deadline_ms: float) -> Target:
     """Return the nearest control around a point. The deepest element is often just its text."""
     for control in islice(lookup.controls_at(x, y, deadline_ms), _MAX_CLIMB):
         if control:
-            left, top, width, height = control.box
-            if left <= x < left + width and top <= y < top + height:
+            if is_inside(control.box, x, y):
                 return control
             raise NoTarget("box misses the pointer")
     raise NoTarget("not a control")

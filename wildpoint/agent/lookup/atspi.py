@@ -21,7 +21,7 @@ from Xlib import X, error
 
 from wildpoint.agent import xserver
 from wildpoint.agent.clock import steady_ms
-from wildpoint.agent.lookup.answers import DEADLINE_MS, NO_SERVICE, Box, Control, NoTarget
+from wildpoint.agent.lookup.answers import DEADLINE_MS, NO_SERVICE, Box, NoTarget, Target
 
 # AtspiRole numbers. Rows and cells are left out: their boxes are not what people aim at.
 _ROLES = {
@@ -141,7 +141,7 @@ class AtspiLookup:
                     return field[0], field[1]
         return None
 
-    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterator[Control | None]:
+    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterator[Target | None]:
         self._deadline_ms = deadline_ms
         with self._errors_as_reasons():
             if not self._bus:
@@ -156,7 +156,7 @@ class AtspiLookup:
                 scale = 1
             for element in self._up(deepest, frame):
                 role = self._role(element)
-                yield Control(role, self._box(element, scale)) if role else None
+                yield Target(role, self._box(element, scale)) if role else None
 
     def _descend(self, element: Element, x: int, y: int) -> Element:
         for _ in range(_MAX_DEPTH):

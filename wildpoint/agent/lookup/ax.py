@@ -8,13 +8,13 @@ from typing import Any
 import AppKit
 import ApplicationServices as ax
 
-from wildpoint.agent.cocoa import pooled
+from wildpoint.agent.cocoa import autoreleased
 from wildpoint.agent.lookup.answers import (
     BROWSER_ASLEEP,
     DEADLINE_MS,
     NO_PERMISSION,
-    Control,
     NoTarget,
+    Target,
 )
 
 _ROLES = {
@@ -49,7 +49,7 @@ class AxLookup:
         self._secure_input = ctypes.CDLL(_CARBON).IsSecureEventInputEnabled
         self._secure_input.restype = ctypes.c_bool
 
-    @pooled()
+    @autoreleased()
     def tend(self) -> None:
         if not ax.AXIsProcessTrusted():
             raise NoTarget(NO_PERMISSION)
@@ -59,11 +59,11 @@ class AxLookup:
             ax.AXUIElementSetAttributeValue(application, "AXManualAccessibility", True)
             _attribute(application, "AXRole")
 
-    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterator[Control | None]:
-        with pooled():
+    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterator[Target | None]:
+        with autoreleased():
             yield from self._controls_at(x, y)
 
-    def _controls_at(self, x: float, y: float) -> Iterator[Control | None]:
+    def _controls_at(self, x: float, y: float) -> Iterator[Target | None]:
         if not ax.AXIsProcessTrusted():
             raise NoTarget(NO_PERMISSION)
         element = _checked(*ax.AXUIElementCopyElementAtPosition(self._system, x, y, None))
@@ -76,7 +76,7 @@ class AxLookup:
             yield _control(_ROLES[name], element) if name in _ROLES else None
             element = _attribute(element, "AXParent")
 
-    @pooled()
+    @autoreleased()
     def password_has_focus(self) -> bool:
         """Whether secure input is on for a password field, even in a browser that is not woken.
 
@@ -93,10 +93,10 @@ class AxLookup:
         return bool(_attribute(focused, "AXSubrole") == "AXSecureTextField")
 
 
-def _control(role: str, element: Any) -> Control:
+def _control(role: str, element: Any) -> Target:
     _, corner = ax.AXValueGetValue(_attribute(element, "AXPosition"), ax.kAXValueCGPointType, None)
     _, size = ax.AXValueGetValue(_attribute(element, "AXSize"), ax.kAXValueCGSizeType, None)
-    return Control(role, (corner.x, corner.y, size.width, size.height))
+    return Target(role, (corner.x, corner.y, size.width, size.height))
 
 
 def _is_browser(pid: int) -> bool:

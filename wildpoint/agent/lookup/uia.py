@@ -12,8 +12,8 @@ from wildpoint.agent.lookup.answers import (
     BROWSER_ASLEEP,
     DEADLINE_MS,
     NO_SERVICE,
-    Control,
     NoTarget,
+    Target,
 )
 
 _ROLES = {
@@ -48,7 +48,7 @@ class UiaLookup:
             raise NoTarget(NO_SERVICE) from cause
         self._automation = automation
 
-    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterator[Control | None]:
+    def controls_at(self, x: float, y: float, deadline_ms: float) -> Iterator[Target | None]:
         point = int(x), int(y)
         with self._asking(self._window_class_at(*point)):
             element = self._automation.ElementFromPoint(wintypes.POINT(*point))
@@ -76,5 +76,5 @@ class UiaLookup:
             raise NoTarget("timeout" if timed_out else "element gone") from cause
 
 
-def _control(role: str, box: wintypes.RECT) -> Control:
-    return Control(role, (box.left, box.top, box.right - box.left, box.bottom - box.top))
+def _control(role: str, box: wintypes.RECT) -> Target:
+    return Target(role, (box.left, box.top, box.right - box.left, box.bottom - box.top))

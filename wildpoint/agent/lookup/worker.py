@@ -9,9 +9,9 @@ from wildpoint.agent.clock import steady_ms
 from wildpoint.agent.lookup.answers import (
     DEADLINE_MS,
     ON_WAYLAND,
-    Control,
     Lookup,
     NoTarget,
+    Target,
     target_at,
 )
 from wildpoint.agent.wayland import is_wayland
@@ -47,7 +47,7 @@ def answer(wake_browsers: bool, may_prompt: bool = False) -> None:
 class _NoLookup:
     """Finds nothing: under Wayland no program knows where on the screen its controls are."""
 
-    def controls_at(self, x: float, y: float, deadline_ms: float) -> list[Control | None]:
+    def controls_at(self, x: float, y: float, deadline_ms: float) -> list[Target | None]:
         raise NoTarget(ON_WAYLAND)
 
     def password_has_focus(self) -> bool:

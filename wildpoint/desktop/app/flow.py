@@ -55,24 +55,26 @@ class Flow:
 
     def _work(
         self,
-        waiting: Page,
+        waiting: Page | str,
         failure: str | Callable[[str], None],
         job: Callable[[], Any],
         then: Callable[[Any], None] | None = None,
     ) -> None:
         """Show `waiting` while a job runs, then pass its result to `then`, or go to the main page.
 
-        `failure` is the title of the page for an error, or a function that shows such a page.
+        `waiting` is a page or only its title. `failure` is the title of the page for an error, or a
+        function that shows such a page.
         """
-        self.show(waiting)
-        view, then = self._view, then or _then(self.home)
+        page = questions.please_wait(waiting) if isinstance(waiting, str) else waiting
+        self.show(page)
+        view, then = self._view, then or (lambda _: self.home())
 
         def done(result: Any) -> None:
             if self._view is view:  # or else the person has gone on to something else
                 then(result)
 
         def failed(problem: str) -> None:
-            if self._view is not view and row(BACK) in waiting.parts:
+            if self._view is not view and row(BACK) in page.parts:
                 return  # they chose not to wait for it, and may be in the middle of something
             if isinstance(failure, str):
                 self._again = partial(self._work, waiting, failure, job, then)
@@ -87,7 +89,7 @@ class Flow:
         if not self._window.isVisible():
             self.come_forward()
 
-    def _report(self, view: Callable[[Glance], Page], _result: object) -> None:
+    def _report(self, view: Callable[[Glance], Page]) -> None:
         """Show an outcome. If the study has yet to be told, reopen a closed window to say so."""
         self._follow(view)
         if self._now.owed:
@@ -166,20 +168,18 @@ class Flow:
             onward()
 
         job = partial(jobs.agree_and_join, self._files, self._invitation, self._terms, include_past)
-        self._work(questions.please_wait("Joining the study"), self._refused, job, joined)
+        self._work("Joining the study", self._refused, job, joined)
 
     def agree_alone(self) -> None:
         job = partial(set_stage, self._files, "agreed")
-        self._work(
-            questions.please_wait("Getting ready"), "That did not work", job, _then(self.check)
-        )
+        self._work("Getting ready", "That did not work", job, lambda _: self.check())
 
     def check(self) -> None:
         def checked(found: list[Check]) -> None:
             self.show(first_run.needs(found) if found else first_run.login())
 
-        waiting = questions.please_wait("Checking this computer")
-        self._work(waiting, "The check did not work", partial(jobs.missing, self._files), checked)
+        job = partial(jobs.missing, self._files)
+        self._work("Checking this computer", "The check did not work", job, checked)
 
     def finish(self, at_login: bool) -> None:
         self._start(partial(jobs.finish, self._files, at_login))
@@ -200,22 +200,22 @@ class Flow:
         self._start(partial(control.start, self._files.db))
 
     def _start(self, job: Callable[[], object]) -> None:
-        self._work(questions.please_wait("Starting"), "Recording could not begin", job)
+        self._work("Starting", "Recording could not begin", job)
 
     def pause(self, hours: int | None, someone_else: bool = False) -> None:
         duration = timedelta(hours=hours) if hours else None
         job = partial(control.pause, self._files.db, duration, someone_else=someone_else)
-        self._work(questions.please_wait("Pausing"), "The pause was not confirmed", job)
+        self._work("Pausing", "The pause was not confirmed", job)
 
     def resume(self) -> None:
         job = partial(control.resume, self._files.db)
-        self._work(questions.please_wait("Starting"), "Resuming was not confirmed", job)
+        self._work("Starting", "Resuming was not confirmed", job)
 
     def name_device(self, name: str) -> None:
         self._save(partial(control.name_device, self._files.db, name), self.home)
 
     def _save(self, job: Callable[[], object], then: Callable[[], None]) -> None:
-        self._work(questions.please_wait("Saving"), "That could not be saved", job, _then(then))
+        self._work("Saving", "That could not be saved", job, lambda _: then())
 
     def do_task(self, task: str, short: bool) -> None:
         waiting = questions.please_wait(
@@ -242,18 +242,18 @@ class Flow:
     def save_file(self) -> None:
         if folder := self._window.ask_for_folder("Where shall the file be saved?"):
             job = partial(jobs.save_parcels, self._files, Path(folder))
-            waiting, failure = questions.please_wait("Saving"), "The file could not be saved"
-            self._work(waiting, failure, job, lambda path: self.show(questions.file_saved(path)))
+            failure = "The file could not be saved"
+            self._work("Saving", failure, job, lambda path: self.show(questions.file_saved(path)))
 
     def ask_forget(self, hours: int | None) -> None:
         self.show(questions.confirm_delete(hours, self._now, datetime.now()))
 
     def forget(self, since: datetime | None) -> None:
         self._work(
-            questions.please_wait("Deleting"),
+            "Deleting",
             "Deleting did not finish",
             partial(jobs.delete_recordings, self._files, since),
-            lambda erased: self._report(partial(questions.deleted, erased), erased),
+            lambda erased: self._report(partial(questions.deleted, erased)),
         )
 
     def ask_leave(self) -> None:
@@ -262,12 +262,7 @@ class Flow:
     def leave(self, delete: bool) -> None:
         view = partial(questions.left, self._now.member is not None, delete)
         job = partial(jobs.stop_for_good, self._files, delete)
-        self._work(
-            questions.please_wait("Stopping"),
-            "That did not finish",
-            job,
-            partial(self._report, view),
-        )
+        self._work("Stopping", "That did not finish", job, lambda _: self._report(view))
 
     # Settings
 
@@ -290,7 +285,3 @@ class Flow:
 
     def do_nothing(self) -> None:
         """For buttons that are only there to be clicked."""
-
-
-def _then(action: Callable[[], None]) -> Callable[[object], None]:
-    return lambda _: action()

@@ -6,8 +6,9 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from wildpoint.agent.autostart import db_digest
+from wildpoint.agent.children import on_stop_signal
 from wildpoint.agent.files import AgentFiles
-from wildpoint.desktop.toolkit import on_stop_signal, start_qt
+from wildpoint.desktop.toolkit import start_qt
 from wildpoint.recordings.store.database import PathLike
 
 

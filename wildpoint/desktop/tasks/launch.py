@@ -2,11 +2,9 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-
-from filelock import Timeout
 
 from wildpoint.agent.files import AgentFiles, checked_label
 from wildpoint.desktop.tasks import recorder
@@ -90,7 +88,11 @@ def run_task(
     if not (0 <= (seed or 0) < _SEEDS and order in (None, *range(1, len(ORDERS) + 1))):
         raise WildpointError(f"The seed runs from 0 to {_SEEDS - 1}, and the order from 1 to 6.")
     files = AgentFiles(db)
-    with _window() as window, _sole_task(files), Store(files.db) as store, ExitStack() as stack:
+    with _window() as window, ExitStack() as stack:
+        files.create()
+        refusal = "a task is already open. Finish or leave it."
+        stack.enter_context(files.hold("task", 1.0, refusal, "task_open"))
+        store = stack.enter_context(Store(files.db))
         screen = window.area
         participant, shared_agent = recorder.claim(files, participant)
         earlier = read_task_notes(store, store.sessions(participant))
@@ -102,13 +104,11 @@ def run_task(
         journal = Journal(store, files, participant, device, shared_agent)
         stack.callback(journal.close)
         journal.keep()
-        stack.enter_context(
-            recorder.running_agent(files)
-            if shared_agent
-            else recorder.own_agent(files, participant)
-        )
-        if shared_agent:  # the person is back at work while the agent saves the last events
-            stack.callback(journal.close)
+        if shared_agent:
+            stack.enter_context(recorder.running_agent(files))
+            stack.callback(journal.close)  # the person is back at work while the agent saves
+        else:
+            stack.enter_context(recorder.own_agent(files, participant))
         stack.callback(window.hide)
         journal.follow_clock()
 
@@ -197,12 +197,3 @@ def _window() -> Iterator["TaskWindow"]:
         yield window
     finally:
         window.destroy()
-
-
-def _sole_task(files: AgentFiles) -> AbstractContextManager[object]:
-    files.create()
-    try:
-        return files.lock("task").acquire(timeout=1.0)  # the window holds it for an instant
-    except Timeout:
-        message = f"{files.db}: a task is already open. Finish or leave it."
-        raise WildpointError(message, "task_open") from None

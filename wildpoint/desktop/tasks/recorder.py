@@ -1,28 +1,17 @@
-"""Making sure that the agent records during a task: the daemon if it runs, or else a child.
+"""Making sure that the agent records during a task: the daemon if it runs, or else a child."""
 
-Run as a module, this is that child. It ends when its input closes, so it cannot outlive a task
-that was killed, and it saves what it holds first.
-"""
-
-import os
-import signal
 import subprocess
-import sys
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from wildpoint.agent import children, running
-from wildpoint.agent.files import AgentFiles
+from wildpoint.agent.clock import wait_until, wall_ms
+from wildpoint.agent.files import TASK_AGENT, AgentFiles
 from wildpoint.agent.health import status
 from wildpoint.errors import Problem, WildpointError
 
 _START_S = 45.0
 _STOP_S = 20.0
 _SAVE_S = 5.0
-_POLL_S = 0.03
-_CHILD_LOCK = "task-recorder"
 _PROBLEMS = {
     "paused": Problem("The agent is paused. Run `wildpoint resume`.", "agent_paused"),
     "starting": Problem("The agent is starting. Wait a moment.", "agent_starting"),
@@ -41,7 +30,7 @@ def problem_of(files: AgentFiles) -> str:
 
 def claim(files: AgentFiles, participant: str | None) -> tuple[str, bool]:
     """Return whose task it is, and whether an agent is already running for them."""
-    with suppress(TimeoutError), files.lock(_CHILD_LOCK).acquire(timeout=_STOP_S):
+    with suppress(TimeoutError), files.lock(TASK_AGENT).acquire(timeout=_STOP_S):
         pass  # the child of a task that was just killed is no agent to rely on
     control = files.control()
     if control.is_paused():
@@ -62,20 +51,15 @@ def running_agent(files: AgentFiles) -> Iterator[None]:
     _wait_until_recording(files, "", None)
     yield
     # So that a command that follows sees the whole task.
-    end_ms, deadline_s = time.time() * 1000, time.monotonic() + _SAVE_S
-    while files.report().covered_ms < end_ms and time.monotonic() < deadline_s:
-        if problem_of(files):
-            break
-        time.sleep(_POLL_S)
+    end_ms = wall_ms()
+    wait_until(lambda: files.report().covered_ms >= end_ms or problem_of(files), _SAVE_S)
 
 
 @contextmanager
 def own_agent(files: AgentFiles, participant: str) -> Iterator[None]:
-    """Run an agent for as long as the block lasts."""
+    """Run an agent during the block. If this process is killed, the agent saves and ends."""
     before = files.report().run
-    with files.log.open("ab") as log:
-        command = children.module_command(__name__, files.db, participant)
-        child = children.spawn(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+    child = files.spawn("task", participant, stdin=subprocess.PIPE)
     try:
         _wait_until_recording(files, before, child)
         if not files.control().participant:  # or the next task would be somebody else's
@@ -94,29 +78,11 @@ def own_agent(files: AgentFiles, participant: str) -> Iterator[None]:
 def _wait_until_recording(
     files: AgentFiles, earlier_run: str, child: "subprocess.Popen[bytes] | None"
 ) -> None:
-    deadline_s = time.monotonic() + _START_S
-    while time.monotonic() < deadline_s and not (child and child.poll() is not None):
-        if files.report().run != earlier_run and status(files.db).state != "starting":
-            break
-        time.sleep(_POLL_S)
+    def has_started() -> bool:
+        return files.report().run != earlier_run and status(files.db).state != "starting"
+
+    wait_until(lambda: has_started() or (child and child.poll() is not None), _START_S)
     if files.report().run == earlier_run:
         raise WildpointError(f"The recorder did not start. See {files.log}.")
     if problem := problem_of(files):
         raise WildpointError(problem)
-
-
-def _record_until_input_ends(db: str, participant: str) -> None:
-    def wait_for_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        signal.raise_signal(signal.SIGTERM)
-
-    threading.Thread(target=wait_for_parent, daemon=True).start()
-    try:
-        with AgentFiles(db).lock(_CHILD_LOCK):
-            running.record_for_task(db, participant)
-    except WildpointError as error:
-        sys.exit(str(error))
-
-
-if __name__ == "__main__":
-    _record_until_input_ends(*sys.argv[1:])

@@ -9,13 +9,14 @@ from PySide6.QtCore import QEvent, QEventLoop, QPoint, QRectF, Qt, QTimer
 from PySide6.QtGui import QCursor, QInputEvent, QKeyEvent, QMouseEvent, QPainter, QScreen
 from PySide6.QtWidgets import QApplication, QWidget
 
+from wildpoint.agent.children import on_stop_signal
 from wildpoint.agent.clock import steady_ms
+from wildpoint.agent.source import box_of, is_inside
 from wildpoint.agent.wayland import is_wayland
 from wildpoint.desktop.tasks.drawing import TRACE_PX, Artist
 from wildpoint.desktop.tasks.journal import Journal
 from wildpoint.desktop.tasks.plans import Screen
 from wildpoint.desktop.tasks.views import Key, Scene, Track, View
-from wildpoint.desktop.toolkit import on_stop_signal
 
 _TICK_MS = 250
 _NEW_CLOCK_MS = 5000  # no event waits this long, so its clock has wrapped or stood still
@@ -39,25 +40,18 @@ def _screen_in_use() -> tuple[QScreen, list[int], float]:
         from wildpoint.agent.gnome.shell import Shell
 
         with Shell() as shell:
-            boxes = sorted(
-                [round(m[side]) for side in ("left", "top", "width", "height")]
-                for m in shell.monitors()
-            )
+            boxes = sorted([round(px) for px in box_of(m)] for m in shell.monitors())
             x, y = shell.describe()["position"] or (0, 0)
         screens = sorted(QApplication.screens(), key=lambda s: (s.geometry().x(), s.geometry().y()))
-        under = (i for i, b in enumerate(boxes) if 0 <= x - b[0] < b[2] and 0 <= y - b[1] < b[3])
-        at = next(under, 0)
+        at = next((at for at, box in enumerate(boxes) if is_inside(box, x, y)), 0)
         return screens[at], boxes[at], boxes[at][2] / screens[at].geometry().width()
     screen = QApplication.screenAt(QCursor.pos()) or QApplication.primaryScreen()
     box = screen.geometry()
     # Qt scales sizes but leaves a screen's corner where the system has it. The agent
     # records device pixels, except on macOS, where it has points as Qt does.
     scale = 1.0 if sys.platform == "darwin" else screen.devicePixelRatio()
-    return (
-        screen,
-        [box.x(), box.y(), round(box.width() * scale), round(box.height() * scale)],
-        scale,
-    )
+    width, height = round(box.width() * scale), round(box.height() * scale)
+    return screen, [box.x(), box.y(), width, height], scale
 
 
 class TaskWindow(QWidget):
