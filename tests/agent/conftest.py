@@ -12,9 +12,7 @@ from wildpoint.recordings.events import Events
 from wildpoint.recordings.store.database import Store
 
 if sys.platform != "linux":  # these import X11's and D-Bus's libraries
-    _NEED_LINUX = (
-        "commands devices gnome hand in_a_study parts record survival targets trust typing"
-    )
+    _NEED_LINUX = "commands gnome hand in_a_study parts record survival targets trust typing"
     collect_ignore = [f"test_{name}.py" for name in _NEED_LINUX.split()]
 
 

@@ -4,6 +4,8 @@ import math
 import sqlite3
 import threading
 from contextlib import closing
+from select import select
+from socket import MSG_PEEK
 from types import SimpleNamespace
 
 import pytest
@@ -145,7 +147,7 @@ def test_the_x_servers_clock_need_not_be_ours(screen, mouse, monkeypatch, ahead_
 @pytest.mark.parametrize("rate_hz", [125, 1000, 8000])
 def test_reads_are_rare_but_leave_room_for_a_fast_mouse_after_slow_movement(rate_hz):
     pacer, most_events = x11_record.ReadPacer(), 0
-    for now_hz, duration_s in [(rate_hz, 1), (100, 20), (rate_hz, 5)]:
+    for now_hz, duration_s in [(100, 5), (rate_hz, 1), (100, 20), (rate_hz, 5)]:
         while duration_s > 0:
             most_events = max(most_events, n_events := round(now_hz * pacer.wait_s))
             duration_s -= pacer.wait_s
@@ -163,6 +165,16 @@ def test_a_press_ends_the_gathering_of_events(screen, mouse, monkeypatch):
     mouse.press()
     wait_for(lambda: mouse.server.screen().root.query_pointer().mask)  # which flushes the server
     assert [row[3] for row in source.read(30)][-1] == "down"
+
+
+def test_a_socket_that_is_full_of_long_replies_is_noticed(screen, mouse):
+    source = x11.X11Source()
+    source.read(0)
+    for i in range(1500):
+        mouse.move(i % 1000, i // 1000)
+    stream = source._recorded._socket
+    wait_for(lambda: select([stream], [], [], 0)[0] and stream.recv(1 << 18, MSG_PEEK)[73_000:])
+    assert source.read(1) and source.behind
 
 
 def test_the_self_test_can_fail():

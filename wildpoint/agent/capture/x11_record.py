@@ -7,6 +7,7 @@ import select
 import socket
 import struct
 import time
+from functools import lru_cache
 from typing import Any
 
 from Xlib import X
@@ -34,6 +35,8 @@ _NOTHING: dict[str, object] = {
 }
 _SOCKET_BYTES = 212_992  # Linux's default, which holds 277 moves of 128 bytes
 _READ_BYTES = 12_000  # fills a third of that
+_MESSAGE_BYTES = 1024  # RECORD's buffer, which fills if no window is being sent the events
+_TRIAL_BYTES = 2000 * 128
 _SHORTEST_WAIT_S, _LONGEST_WAIT_S = BATCH_S / 8, SEND_S / 4
 _AFTER_PRESS_S = 0.01  # for the other socket to get it, and so that a wheel cannot keep us awake
 
@@ -104,8 +107,7 @@ class RecordedEvents:
             end = start + 4 * words if kind == _REPLY else start
             if end > size:
                 break
-            # Linux charges a message, plus 320 bytes, up to a power of two, and 256 bytes more.
-            queued_bytes += 256 + (1 << (end - at + 319).bit_length())
+            queued_bytes += _charge_bytes(end - at)
             at = end
             if kind == _REPLY and category == record.FromServer:
                 bodies.append(data[start:end])
@@ -122,20 +124,30 @@ class RecordedEvents:
 class ReadPacer:
     """Sets the wait between two reads: as long as the fastest recent events leave room for.
 
-    A mouse of 8000 Hz shows its rate only when it moves quickly. So the wait starts short, and a
-    high rate is remembered for about a minute of movement.
+    A mouse of 8000 Hz shows its rate only when it moves quickly. So the wait stays short for
+    the first 2000 moves, and a high rate is remembered for about a minute of movement.
     """
 
     def __init__(self) -> None:
         self.wait_s = BATCH_S
-        self._peak_bytes_per_s = 1.0
+        self._peak_bytes_per_s, self._n_bytes = 1.0, 0
 
     def follow(self, n_bytes: int, took_s: float) -> None:
         """Take the size of a read, and the time since the one before."""
         remembered = self._peak_bytes_per_s * 0.5 ** (took_s / 30)
         self._peak_bytes_per_s = max(n_bytes / max(took_s, self.wait_s), remembered)
         safe_s = max(_READ_BYTES / self._peak_bytes_per_s, _SHORTEST_WAIT_S)
-        self.wait_s = min(safe_s, 1.02 * self.wait_s, _LONGEST_WAIT_S)
+        self._n_bytes += n_bytes
+        self.wait_s = min(safe_s, _LONGEST_WAIT_S if self._n_bytes > _TRIAL_BYTES else BATCH_S)
+
+
+@lru_cache(maxsize=64)
+def _charge_bytes(reply_bytes: int) -> int:
+    """Return how much of the socket's room a reply takes."""
+    if reply_bytes > _MESSAGE_BYTES:  # the server sends the rest as a second message
+        return _charge_bytes(_MESSAGE_BYTES) + _charge_bytes(_EVENT.size)
+    # Linux charges a message, plus 320 bytes, up to a power of two, and 256 bytes more.
+    return 256 + (1 << (reply_bytes + 319).bit_length())
 
 
 def _start_recording(*wanted: dict[str, object]) -> tuple[int, socket.socket]:
