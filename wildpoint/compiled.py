@@ -1,17 +1,21 @@
 """Compiling the inner loops of the analysis with Numba, when they are first called.
 
 The machine code is kept on disk, so only the first analysis after an installation waits for it.
-Programs that call none, such as the agent, never load Numba.
+Where it cannot be kept, each process compiles anew. Programs that call no compiled function, such
+as the agent, never load Numba.
 
 Compiled code checks no index. Set NUMBA_BOUNDSCHECK=1 to have it do so, or NUMBA_DISABLE_JIT=1 to
 step through it as plain Python.
 """
 
 import os
+import pickle
+import signal
 import threading
 import zlib
-from collections.abc import Callable
-from functools import cache, wraps
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -27,29 +31,24 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc"},
     "no_cfunc_wrapper": True,
 }
+# Numba's cache has no folder to write to, or a full disk, or a damaged file.
+_CACHE_ERRORS = (RuntimeError, OSError, EOFError, pickle.UnpicklingError)
 _LOADING = threading.Lock()
 _unregistered: list[Callable[..., Any]] = []
 
 
 def compiled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Compile a function that Python calls. It may call the `helper`s of its own file."""
-
-    @cache
-    def machine_code() -> Callable[_Arguments, _Result]:
-        import numba
-        from numba.extending import register_jitable
-
-        while _unregistered:
-            register_jitable(**_OPTIONS)(_unregistered.pop())
-        # Numba renews its cache when the function's own file changes. It would miss a change to a
-        # constant from another file, so the constants become a part of the cache file's name.
-        function.__qualname__ += f"-{_constants_checksum(function)}"
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+    code: Callable[_Arguments, _Result] | None = None
 
     @wraps(function)
     def call(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        nonlocal code
         with _LOADING:
-            code = machine_code()
+            if code is None:
+                with _ctrl_c_held_back():
+                    code, result = _first_call(function, *arguments, **named)
+                return result
         return code(*arguments, **named)
 
     return call
@@ -61,10 +60,51 @@ def helper(function: _Function) -> _Function:
     return function
 
 
+def _first_call(
+    function: Callable[_Arguments, _Result], *arguments: _Arguments.args, **named: _Arguments.kwargs
+) -> tuple[Callable[_Arguments, _Result], _Result]:
+    """Load or compile a function by calling it. Return its machine code and its result."""
+    import numba
+    from numba.extending import register_jitable
+
+    while _unregistered:
+        register_jitable(**_OPTIONS)(_unregistered.pop())
+    # Numba renews its cache when the function's own file changes. It would miss a change in
+    # another file, so what is compiled in from there becomes a part of the cache file's name.
+    function.__qualname__ = f"{function.__name__}-{_constants_checksum(function)}"
+    try:
+        code = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return code, code(*arguments, **named)
+    except _CACHE_ERRORS:
+        code = numba.njit(nogil=True, **_OPTIONS)(function)
+        return code, code(*arguments, **named)
+
+
 def _constants_checksum(function: Callable[..., Any]) -> int:
+    """Hash the numbers, and the fields of named tuples, that the function's file knows."""
     constants = [
         np.asarray(value).tobytes()
         for value in function.__globals__.values()
         if isinstance(value, int | float | np.ndarray)
     ]
-    return zlib.crc32(b"".join(constants) + os.getenv("NUMBA_BOUNDSCHECK", "").encode())
+    classes = (value for value in function.__globals__.values() if isinstance(value, type))
+    fields = [one._fields for one in classes if hasattr(one, "_fields")]
+    settings = fields, os.getenv("NUMBA_BOUNDSCHECK")
+    return zlib.crc32(b"".join(constants) + repr(settings).encode())
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Let Ctrl+C take effect after the block. Inside LLVM it would be lost, or break the code."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or handler is None:
+        yield  # Python interrupts only its main thread
+        return
+    presses: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            signal.raise_signal(signal.SIGINT)
