@@ -16,6 +16,7 @@ from distributed import Client
 import wildpoint
 from tests.builders import Script, stored
 from wildpoint.analysis.extract import extraction, pacing, parts
+from wildpoint.errors import DamageWarning
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.location import cache_path, drop_cache
@@ -130,6 +131,17 @@ def test_whatever_is_stored_later_shows(days, tmp_path):
         store.add_notes(session, [as_note(Span(events.t_ms[0], start_ms, "visit", ""))])
 
     assert after(run_task)["start_ms"].min() > start_ms
+
+
+@pytest.mark.parametrize("change", ["checksum = checksum + 1", "body = body || ' '", "end_ms = 0"])
+def test_a_target_note_that_is_damaged_later_shows(days, tmp_path, change):
+    db = stored(tmp_path / "a.db", days[0])
+    before = wildpoint.movements(db)
+    press_ms = before.dropna(subset="target_px")["end_ms"].iloc[40]
+    with Store(db) as store:
+        store.query(f"UPDATE notes SET {change} WHERE kind = 'target' AND start_ms = ?", press_ms)
+    with pytest.warns(DamageWarning):
+        assert len(assert_as_without_cache(db)) == len(before) - 1
 
 
 def test_another_database_under_the_same_name_is_not_mistaken(tmp_path):

@@ -28,11 +28,13 @@ def add_views(connection: sqlite3.Connection) -> None:
     """Divide `notes` into `intact_notes` and `damaged_notes`, for this connection alone.
 
     Read notes from `intact_notes`: a damaged body would fail as JSON, or give a wrong number.
+    `all_notes` has both, with a `noted_crc` even where the table has no checksums.
     """
     connection.create_function("crc32", 1, crc32, deterministic=True)
     connection.create_function("is_intact", 5, _is_intact, deterministic=True)
     stored = "checksum" if has_checksums(connection) else "NULL"
     test = f"is_intact(start_ms, end_ms, CAST(kind AS BLOB), CAST(body AS BLOB), {stored})"
+    connection.execute(f"CREATE TEMP VIEW all_notes AS SELECT *, {stored} AS noted_crc FROM notes")
     select = "SELECT id, session, start_ms, end_ms, kind, body FROM notes WHERE"
     connection.execute(f"CREATE TEMP VIEW intact_notes AS {select} {test}")
     connection.execute(f"CREATE TEMP VIEW damaged_notes AS {select} NOT {test}")

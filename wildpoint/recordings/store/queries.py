@@ -48,8 +48,8 @@ def checksums(store: Store, participant: str, margin_ms: float) -> list[Any]:
         """SELECT session, uid, from_ms, to_ms, first_seq, n, start_ms, end_ms, checksum, (
             SELECT crc32(CAST(
                 total(notes.start_ms - own.start_ms) || total(notes.end_ms - own.start_ms)
-                || ifnull(group_concat(body), '') AS BLOB))
-            FROM notes WHERE notes.session = own.session AND kind = 'target'
+                || total(noted_crc) || ifnull(group_concat(body), '') AS BLOB))
+            FROM all_notes AS notes WHERE notes.session = own.session AND kind = 'target'
             AND notes.start_ms >= from_ms AND notes.start_ms < to_ms
         ) FROM (
             SELECT session, uid, CAST(first_seq AS INT) AS first_seq, n, start_ms, end_ms,
