@@ -112,7 +112,7 @@ def _describe_paths(profiles: Profiles, found: Records) -> None:
     for at in range(len(found)):
         start, stop, row = profiles.bounds[at], profiles.bounds[at + 1], found[at]
         length_px = total_px = absolute_px = squares_px2 = 0.0
-        side = sideways = forwards = (0, 0)
+        side = sideways = forwards = (0, 0)  # each a last sign and a number of changes
         for i in range(start + 1, stop):
             ahead_px, aside_px = along[i] - along[i - 1], across[i] - across[i - 1]
             raw_ahead_px = profiles.along[i] - profiles.along[i - 1]

@@ -22,7 +22,8 @@ _TAPS_AT_ONCE = 8
 def _kernel(*filters: Floats) -> Floats:
     """Return the weights with which `_filter` does the same as these filters in a row."""
     weights = reduce(np.convolve, filters)[::-1]
-    n_zeros = -len(weights) % _TAPS_AT_ONCE  # always odd, so the middle tap comes first of two
+    # Zeros fill up the last pass. Their number is odd, and `_filter` expects the spare one last.
+    n_zeros = -len(weights) % _TAPS_AT_ONCE
     return np.pad(weights, (n_zeros // 2, n_zeros // 2 + 1))
 
 
@@ -88,6 +89,7 @@ def profiles_of(paths: Paths) -> Profiles:
 
 def _median_steps_ms(paths: Paths) -> Floats:
     """Return the lower median of each movement's positive steps, from one sort of them all."""
+    # Each movement's steps are raised by its own base, which keeps them together in the sort.
     base_ms = np.arange(len(paths)) * 2 * _LONGEST_STEP_MS
     ordered = np.minimum(paths.steps_ms(), _LONGEST_STEP_MS) + base_ms.repeat(paths.lengths)
     ordered.sort()

@@ -94,6 +94,7 @@ def _find_windows(t_ms: Floats, x: Floats, y: Floats, after_ms: float, found: Re
     """Write the active windows to `found`, and return their number."""
     n_found, stop = 0, 1
     while stop < len(t_ms):
+        # The events `first:stop` are those of one window. Count its steps of each kind.
         first, end_ms = stop, math.ceil(t_ms[stop] / WINDOW_MS) * WINDOW_MS
         n_moves, n_brisk, n_quick, quick_ms = 0, 0, 0, 0.0
         while stop == first or (stop < len(t_ms) and t_ms[stop] <= end_ms):
@@ -111,10 +112,11 @@ def _find_windows(t_ms: Floats, x: Floats, y: Floats, after_ms: float, found: Re
         # Drawing straight lines between the logged points flattens a wave.
         phase = math.pi * hz * quick_ms / max(n_quick, 1) / 1000
         px *= (phase / math.sin(phase)) ** 2 if n_quick else 1.0
-        while t_ms[first] < end_ms:
-            first += 1
+        last = first
+        while t_ms[last] < end_ms:
+            last += 1
         window = found[n_found]
-        window["last"], window["coarse"] = first, 2 * n_quick < n_brisk
+        window["last"], window["coarse"] = last, 2 * n_quick < n_brisk
         window["calm"] = not window["coarse"] and _drift_px(xs, ys) <= _CALM_PX
         window["peak_hz"] = hz if px >= _LEAST_PX and not window["coarse"] else np.nan
         window["peak_px"] = px

@@ -137,7 +137,7 @@ def _median(values: Floats, least: int) -> float:
     n_known = 0
     for value in values:
         n_known += not math.isnan(value)
-    median = np.inf
+    median = np.inf  # the least value that half the known ones do not exceed; NaN compares false
     for value in values:
         n_up_to = 0
         for at in range(len(values)):

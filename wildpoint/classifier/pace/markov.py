@@ -104,7 +104,10 @@ def _smoothed(run: Run) -> Floats:
 
 @compiled
 def _add_logs(table: Beliefs, rows: Ints, steps: Ints, bins: Ints, logs: Beliefs) -> None:
-    """Add each movement's log likelihoods from the table to those of its bin."""
+    """Add each movement's log likelihoods from the table to those of its bin.
+
+    A movement has a row of the table for each share. Its states are adjacent columns of that row.
+    """
     for movement in range(len(bins)):
         column = _REACH - max(min(steps[movement], _REACH), -_REACH)
         for share in range(logs.shape[1]):
@@ -117,6 +120,8 @@ def _add_logs(table: Beliefs, rows: Ints, steps: Ints, bins: Ints, logs: Beliefs
 def _forward_backward(evidence: Beliefs, p_jump: Floats, first: int) -> Floats:
     """Return rows of the mean state, its SD and the share's log odds, for the bins from `first`."""
     n_bins, n_shares, _ = evidence.shape
+    # `given_past` weighs each bin's states by the evidence up to it. On the way back, `later` is
+    # the likelihood of the evidence from the next bin on. Their product uses all the evidence.
     given_past, later = evidence.copy(), evidence[-1].copy()
     for at in range(1, n_bins):
         moved = _moved_on(given_past[at - 1], p_jump[at], _JUMPS_FROM, _JUMPS_TO)
