@@ -78,6 +78,8 @@ class _Log(NamedTuple):
     bands: Ints
     usual_shape: Floats  # a row for each of `ORDINARY_SHAPE`
     own_shape: Floats  # less the usual one
+    habit: Floats  # the oddness of the usual shape itself
+    oddness: Floats  # of the own shape
     tap_cost: Floats
 
 
@@ -103,36 +105,51 @@ def personal_inputs(
         name: np.full(len(movements), np.nan, np.float64 if name in STANDARD_TIMES else np.float32)
         for name in names
     }
+    logs = {}
+    for log in _logs(movements, timezone):
+        _fill(columns, (TAP_COST, *_OWN_SHAPE), log.rows, (log.tap_cost, *log.own_shape))
+        if not paired:  # the shapes are then of no more use, and they are large
+            log = log._replace(usual_shape=np.empty(0), own_shape=np.empty(0))
+        logs[log.name] = log
+    for kind in (WITH_TARGET, NO_TARGET):  # one at a time, which halves the memory
+        if columns.keys() & {kind.standard, *kind.paced}:
+            _fill_timed(columns, kind, logs, paired, find_paces)
+    return columns
 
-    def fill(names: Iterable[str], rows: Ints, values: Iterable[Floats]) -> None:
-        for name, own in zip(names, values, strict=True):
-            if name in columns:
-                columns[name][rows] = own
 
-    logs = {log.name: log for log in _logs(movements, timezone)}
+def _fill(columns: Columns, names: Iterable[str], rows: Ints, values: Iterable[Floats]) -> None:
+    """Write the values to these rows of the named columns, where those are wanted."""
+    for name, own in zip(names, values, strict=True):
+        if name in columns:
+            columns[name][rows] = own
+
+
+def _fill_timed(
+    columns: Columns,
+    kind: TimeKind,
+    logs: dict[tuple[str, ...], _Log],
+    paired: bool,
+    find_paces: PaceFinder,
+) -> None:
+    """Fill in one kind of standard time, and the inputs that rest on its pace."""
     to_pace: dict[tuple[str, ...], _Standardised] = {}
     for log in logs.values():
-        fill((TAP_COST, *_OWN_SHAPE), log.rows, (log.tap_cost, *log.own_shape))
-        for kind in (WITH_TARGET, NO_TARGET):
-            needs_pace = bool(columns.keys() & kind.paced)
-            if (needs_pace or kind.standard in columns) and (one := _standardised(log, kind)):
-                fill([kind.standard], log.rows[one.at], [np.exp(one.history.log_ms)])
-                if needs_pace and len(one.at) >= MIN_HISTORY:
-                    to_pace[*log.name, kind.standard] = one
-
+        if one := _standardised(log, kind):
+            _fill(columns, [kind.standard], log.rows[one.at], [np.exp(one.history.log_ms)])
+            if columns.keys() & kind.paced and len(one.at) >= MIN_HISTORY:
+                to_pace[*log.name, kind.standard] = one
     paces = find_paces({name: one.history for name, one in to_pace.items()})
     for one, pace in zip(to_pace.values(), paces, strict=True):
         day = one.history.day
-        enough = day >= day[MIN_HISTORY - 1]  # by the end of the movement's own day
+        enough = np.s_[day.searchsorted(day[MIN_HISTORY - 1]) :]  # by the end of its own day
         paced = (values[enough] for values in _against_pace(one, pace))
-        fill(one.kind.paced, one.log.rows[one.at[enough]], paced)
+        _fill(columns, kind.paced, one.log.rows[one.at[enough]], paced)
     for one, pace in zip(to_pace.values(), paces, strict=True):
         participant, device, context = one.log.name
         if paired and context == "natural" and (task := logs.get((participant, device, "task"))):
-            fill(one.kind.paced, task.rows, _task_against_pace(task, one, pace))
-            shape = task.own_shape + task.usual_shape
-            fill(_OWN_SHAPE, task.rows, shape - _usual_task_shape(task, one.log))
-    return columns
+            _fill(columns, kind.paced, task.rows, _task_against_pace(task, one, pace))
+            shape = task.own_shape + task.usual_shape - _usual_task_shape(task, one.log)
+            _fill(columns, _OWN_SHAPE, task.rows, shape)
 
 
 def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
@@ -166,6 +183,8 @@ def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
             bands=bands,
             usual_shape=usual,
             own_shape=shape,
+            habit=_oddness(usual),
+            oddness=np.clip(_oddness(shape), 0, MAX_ODDNESS),
             tap_cost=tap_costs(log_ms - by_distance[0], taps, day),
         )
 
@@ -177,7 +196,7 @@ def _standardised(log: _Log, kind: TimeKind) -> _Standardised | None:
         return None
     log_ms, day = (log.log_ms - log.tap_cost)[at], log.day[at]
     difficulty = log.difficulty[kind][:, at]
-    oddness = np.clip(_oddness(log.own_shape)[at], 0, MAX_ODDNESS)
+    oddness = log.oddness[at]
     steepness = steepness_of(log_ms, difficulty, usualness(oddness), day)
     history = History(
         log_ms - (steepness * difficulty).sum(axis=0),
@@ -201,8 +220,8 @@ def _against_pace(one: _Standardised, pace: Floats) -> list[Floats]:
     (log_pace, sd, share_log_odds), history = pace, one.history
     doubtful = np.zeros(len(one.at), np.bool_)
     if one.log.name[2] == "natural":
-        habit = _oddness(one.log.usual_shape)[one.at]
-        doubtful = find_doubtful(history, log_pace, one.log.slowness[one.at], habit)
+        slowness, habit = one.log.slowness[one.at], one.log.habit[one.at]
+        doubtful = find_doubtful(history, log_pace, slowness, habit)
     share_log_odds = np.where(doubtful, _NO_SHARE_LOG_ODDS, share_log_odds)
     return [history.log_ms - log_pace, sd, share_log_odds, doubtful.astype(np.float64)]
 

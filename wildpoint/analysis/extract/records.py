@@ -60,7 +60,7 @@ def describe_parts(works: Sequence[Work]) -> list[bytes]:
     """For each part, its tables of movements, discards and activity. Short ones share a pass."""
     # Once glibc has freed a block this large, it keeps our arrays' pages instead of handing them
     # back and faulting them in again, which took a tenth of the time.
-    np.empty(30 << 20, np.uint8)
+    np.empty(8 << 20, np.uint8)
     cuts, own = [cut_part(work) for work in works], works[0].own
     paths = Paths.concatenate([cut.paths for cut in cuts])
     discards = stack([cut.discards for cut in cuts])

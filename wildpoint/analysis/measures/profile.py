@@ -22,17 +22,15 @@ def profile_of(
 
     `active` is the row to which each row of `activity` belongs.
     """
-    sizes = movements[["distance_px", "target_px"]].to_numpy() / (
-        REFERENCE_DISTANCE_PX,
-        REFERENCE_TARGET_PX,
-    )
-    log_sizes = np.nan_to_num(np.log(sizes))  # an unknown target counts as the reference
+    log_distance = np.log(movements["distance_px"].to_numpy() / REFERENCE_DISTANCE_PX)
+    # An unknown target counts as the reference.
+    log_size = np.nan_to_num(np.log(movements["target_px"].to_numpy() / REFERENCE_TARGET_PX))
     columns, remarks = _tremor(activity, active, cells.n_rows)
     for one in profiled():
         if one.over == "all":
             values = movements[one.name].to_numpy(np.float64)
             known = ~np.isnan(values)
-            effect = (log_sizes * one.exponents).sum(axis=1)[known]
+            effect = one.exponents[0] * log_distance[known] + one.exponents[1] * log_size[known]
             columns[one.name] = _adjusted(
                 one, values[known], effect, cells.row[known], cells.n_rows
             )

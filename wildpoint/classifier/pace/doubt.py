@@ -37,7 +37,7 @@ def find_doubtful(history: History, log_pace: Floats, slowness: Floats, habit: F
 
     `slowness` is their `stroke_slowness`, and `habit` the oddness of the usual shape itself.
     """
-    values = np.array([log_pace, slowness, habit, usualness(history.oddness)])
+    values = [log_pace, slowness, habit, usualness(history.oddness)]
     day, t_ms = history.day, history.t_ms
     days, n_by_day = _means(values, run_starts(day))
     hours, n_by_hour = _means(values, run_starts(day) | run_starts(t_ms // HOUR_MS))
@@ -57,11 +57,11 @@ def find_doubtful(history: History, log_pace: Floats, slowness: Floats, habit: F
     return is_doubtful.repeat(n_by_day) | by_hour.repeat(n_by_hour)
 
 
-def _means(values: Floats, opens: Bools) -> tuple[Floats, Ints]:
+def _means(values: list[Floats], opens: Bools) -> tuple[Floats, Ints]:
     """Each period's mean of each row, the last one as a log; and its count."""
     first = indices_of(opens)
     n = np.diff(first, append=len(opens))
-    means = np.add.reduceat(values, first, axis=1) / n
+    means = np.array([np.add.reduceat(row, first) for row in values]) / n
     means[-1] = np.log(means[-1])
     return means, n
 
