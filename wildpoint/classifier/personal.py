@@ -180,7 +180,7 @@ def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
                 NO_TARGET: by_distance,
             },
             slowness=stroke_slowness(log_ms, distance_px, features["peakiness"][rows]),
-            bands=bands,
+            bands=bands.astype(np.int8),
             usual_shape=usual,
             own_shape=shape,
             habit=_oddness(usual),
@@ -196,7 +196,7 @@ def _standardised(log: _Log, kind: TimeKind) -> _Standardised | None:
         return None
     log_ms, day = (log.log_ms - log.tap_cost)[at], log.day[at]
     difficulty = log.difficulty[kind][:, at]
-    oddness = log.oddness[at]
+    oddness = log.oddness[at].astype(np.float64)
     steepness = steepness_of(log_ms, difficulty, usualness(oddness), day)
     history = History(
         log_ms - (steepness * difficulty).sum(axis=0),
@@ -212,7 +212,7 @@ def _standardised(log: _Log, kind: TimeKind) -> _Standardised | None:
 def _oddness(shape: Floats) -> Floats:
     """The log odds against being deliberate that rows of `ORDINARY_SHAPE` features give."""
     rows = dict(zip(ORDINARY_SHAPE, shape, strict=True))
-    return np.asarray(sum(weight * rows[name] for name, weight in _ODDNESS.items()), np.float64)
+    return np.asarray(sum(weight * rows[name] for name, weight in _ODDNESS.items()))
 
 
 def _against_pace(one: _Standardised, pace: Floats) -> list[Floats]:

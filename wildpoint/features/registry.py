@@ -45,9 +45,8 @@ BUILT_IN = (
 )
 USER_MEASURES: dict[str, Measure] = {}  # those that the user has registered in this process
 
-# What tells one device, display or kind of target from another.
-_CONDITIONS = {"start_ms", "distance_px", "target_px", "id_bits", "speed_max_peak_rel"}
-_CONDITIONS |= {"display_scale", "sample_ms", "coarse"}
+# What summaries read besides the measures that they sum up.
+_CONDITIONS = {"distance_px", "target_px", "id_bits", "speed_max_peak_rel", "coarse"}
 
 
 def registered() -> dict[str, Measure]:
@@ -72,7 +71,7 @@ def summarised() -> list[Measure]:
 
 
 def columns_for_summaries() -> set[str]:
-    """Return the columns of a movement that summaries and notices read. Others take no memory."""
+    """Return the columns of a movement that summaries read. Others take no memory."""
     return {one.name for one in registered().values() if one.summary} | _CONDITIONS
 
 

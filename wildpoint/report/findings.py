@@ -85,7 +85,8 @@ def gather(
         n_people = max(len(analysis.participants or store.people()), 1)
         n_sampled = int(np.clip(_SAMPLED_IN_ALL // n_people, *_SAMPLED_OF_A_LOG))
         digest = partial(digest_of, cohort=cohort, setups=circumstances.setups, n_sampled=n_sampled)
-        digests = list(map(digest, analysis.groups(columns_for_summaries() | CLEANED_BY, store)))
+        columns = {*columns_for_summaries(), *CLEANED_BY, "start_ms", "display_scale", "sample_ms"}
+        digests = list(map(digest, analysis.groups(columns, store)))
         sample = _joined(one.sample for one in digests)
         sample["reason"] = drop_reasons(sample, analysis.model)
         logs = sample[sample["context"] == "natural"].groupby(PERSON)

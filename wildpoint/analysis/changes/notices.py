@@ -70,7 +70,7 @@ def changes(
     tables = []
     with analysis.open() as store:
         setups = read_circumstances(store, analysis.participants).setups
-        for group in analysis.groups(columns_for_summaries(), store):
+        for group in analysis.groups(columns_for_summaries() | {"sample_ms"}, store):
             daily = group_measures(analysis, group, "day")
             daily["valid"] = is_valid(daily, analysis.rule.days(group.found, analysis.timezone))
             if trends:

@@ -36,6 +36,7 @@ INJECTED_DEVICE = "injected"
 GROUP_MOVEMENTS = 150_000
 
 _LABELS = ("session_id", "end_ms", "injected", "utc_offset_min", "in_task")
+_SESSION_NAMES = {"session", "session_digest"}  # labels that must be asked for, like features
 _PART_COST_EVENTS = 1000  # a part takes as long as this many events, however short it is
 _LONG_EVENTS = 1_000_000  # about a third of a second
 
@@ -80,14 +81,21 @@ def extracts(
         describe_parts, _jobs(store, to_describe), long=long, threads=not USER_MEASURES
     )
     fresh = (described for result in results for described in result)
-    gatherer, index = Gatherer(names), TaskIndex(store)
+    unwanted = set() if features is None else _SESSION_NAMES.difference(features)
+
+    def extract(gatherer: Gatherer) -> Extract:
+        index = TaskIndex(store)
+        return Extract(*(labelled(rows, sessions, index, unwanted) for rows in gatherer.tables()))
+
+    gatherer = Gatherer(names)
     for plan in track(plans, "Finding movements", len(people)):
         if gatherer.n_movements >= GROUP_MOVEMENTS:
-            yield Extract(*(labelled(table, sessions, index) for table in gatherer.tables()))
-            gatherer, index = Gatherer(names), TaskIndex(store)
+            yield extract(gatherer)
+            gatherer = Gatherer(names)
         for described in _described(store, plan, fresh):
             gatherer.add(described)
-    yield Extract(*(labelled(table, sessions, index) for table in gatherer.tables()))
+    next(fresh, None)  # lets the workers end, and free their memory
+    yield extract(gatherer)
 
 
 def labelled_paths(
@@ -152,7 +160,9 @@ def _described(store: Store, plan: _Plan, fresh: Iterator[bytes]) -> Iterator[by
             yield described
 
 
-def labelled(columns: Columns, sessions: dict[int, Session], index: TaskIndex) -> pd.DataFrame:
+def labelled(
+    columns: Columns, sessions: dict[int, Session], index: TaskIndex, unwanted: Collection[str] = ()
+) -> pd.DataFrame:
     """The table, with its codes and flags turned into labels."""
     in_task, injected = columns.pop("in_task"), columns.pop("injected")
     # Rows come in long runs with the same labels, so each run is labelled once. One number holds
@@ -164,8 +174,10 @@ def labelled(columns: Columns, sessions: dict[int, Session], index: TaskIndex) -
     ]
     runs = pd.DataFrame(rows, columns=list(Session._fields)).rename(columns={"label": "session"})
     runs = runs.astype(dict.fromkeys(runs.columns, str) | {"has_calendar": bool})
-    digests = [session_digest(sessions[at]) for at in columns["session_id"][starts].tolist()]
-    runs["session_digest"] = np.array(digests, np.int64)
+    if "session_digest" not in unwanted:
+        digests = [session_digest(sessions[at]) for at in columns["session_id"][starts].tolist()]
+        runs["session_digest"] = np.array(digests, np.int64)
+    runs = runs[[name for name in runs if name not in unwanted]]
     labels = runs.take(np.repeat(np.arange(len(starts)), np.diff(starts, append=len(kind))))
     labels = labels.reset_index(drop=True)
     for session_id in np.unique(columns["session_id"][in_task]).tolist():

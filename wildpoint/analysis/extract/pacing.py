@@ -61,7 +61,7 @@ def _with_caches(
 
 def _closed_days(history: History, paces: Floats) -> bytes:
     """Pack the paces of the closed days, with a digest of the movements behind them."""
-    closed = paces[:, : history.n_closed].astype(np.float32).tobytes()
+    closed = paces[:, : history.n_closed].tobytes()
     return _digest(history, history.n_closed) + zlib_ng.compress(closed, level=1)
 
 
@@ -77,7 +77,7 @@ def _recall(saved: bytes | None, history: History) -> Floats:
         n = paces.shape[1]
         whole_days = n < len(history.day) and history.day[n - 1] < history.day[n]
         if whole_days and saved.startswith(_digest(history, n)):
-            return paces.astype(np.float64)
+            return paces
     return NOTHING_KNOWN
 
 

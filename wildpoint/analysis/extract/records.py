@@ -60,7 +60,7 @@ def describe_parts(works: Sequence[Work]) -> list[bytes]:
     """For each part, its tables of movements, discards and activity. Short ones share a pass."""
     # Once glibc has freed a block this large, it keeps our arrays' pages instead of handing them
     # back and faulting them in again, which took a tenth of the time.
-    np.empty(8 << 20, np.uint8)
+    np.empty(4 << 20, np.uint8)
     cuts, own = [cut_part(work) for work in works], works[0].own
     paths = Paths.concatenate([cut.paths for cut in cuts])
     discards = stack([cut.discards for cut in cuts])
@@ -116,8 +116,8 @@ class Gatherer:
 
     def __init__(self, wanted: Sequence[Sequence[str]]) -> None:
         self.n_movements, self._layouts = 0, layouts(*USER_MEASURES)
-        # These grow in place, where joining a list of arrays would take the memory twice.
-        self._columns = [{name: bytearray() for name in names} for names in wanted]
+        # These grow with little waste, where joining a list of arrays would take the memory twice.
+        self._columns = [{name: pa.BufferOutputStream() for name in names} for names in wanted]
         self._waiting: list[list[np.ndarray]] = [[], [], []]
         self._waiting_bytes = 0
 
@@ -137,7 +137,9 @@ class Gatherer:
     def tables(self) -> Iterator[Columns]:
         self._take_columns()
         for layout, columns in zip(self._layouts, self._columns, strict=True):
-            yield {name: np.frombuffer(data, layout[name]) for name, data in columns.items()}
+            yield {
+                name: np.frombuffer(data.getvalue(), layout[name]) for name, data in columns.items()
+            }
 
     def _take_columns(self) -> None:
         for waiting, layout, columns in zip(
@@ -149,6 +151,6 @@ class Gatherer:
             planes = waiting[0] if len(waiting) == 1 else np.hstack(waiting)
             for name, data in columns.items():
                 kind, first = fields[name][:2]
-                data += np.column_stack(tuple(planes[first : first + kind.itemsize])).data
+                data.write(np.column_stack(tuple(planes[first : first + kind.itemsize])))
             waiting.clear()
         self._waiting_bytes = 0

@@ -123,7 +123,7 @@ def measure(
         timezone=analysis.timezone,
     )
     tables = []
-    for group in analysis.groups(columns_for_summaries()):
+    for group in analysis.groups(columns_for_summaries() | {by}):  # by="session" needs that label
         if valid_days:
             group = analysis.on_valid_days(group)
         tables.append(group_measures(analysis, group, by, strata))

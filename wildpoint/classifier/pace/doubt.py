@@ -61,7 +61,7 @@ def _means(values: list[Floats], opens: Bools) -> tuple[Floats, Ints]:
     """Each period's mean of each row, the last one as a log; and its count."""
     first = indices_of(opens)
     n = np.diff(first, append=len(opens))
-    means = np.array([np.add.reduceat(row, first) for row in values]) / n
+    means = np.array([np.add.reduceat(row, first, dtype=np.float64) for row in values]) / n
     means[-1] = np.log(means[-1])
     return means, n
 

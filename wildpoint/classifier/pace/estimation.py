@@ -13,7 +13,7 @@ import numpy as np
 from wildpoint.arrays import Floats, Ints, indices_of, run_starts
 from wildpoint.classifier.pace.markov import Run, Scale, levels_of, smooth
 
-NOTHING_KNOWN = np.empty((3, 0))
+NOTHING_KNOWN = np.empty((3, 0), np.float32)
 
 _BREAK_MS = 6 * 3_600_000.0  # after which the pace has most likely jumped
 _LONGEST_RUN = 2000  # movements

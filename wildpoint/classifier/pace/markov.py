@@ -98,8 +98,8 @@ def _smoothed(run: Run) -> Floats:
     np.exp(np.maximum(evidence, _LEAST_LOG, out=evidence), out=evidence)
     state, sd, share = _forward_backward(evidence, p_jump, bins[run.n_lead_in])
     by_bin = np.array([scale.median_log_ms + _STEP * state, _STEP * sd, share])
-    # The beliefs have single precision, and so the cache need hold no more.
-    return by_bin.astype(np.float32).astype(np.float64)[:, bins[run.n_lead_in :]]
+    # The beliefs have single precision, and so have the results.
+    return by_bin.astype(np.float32)[:, bins[run.n_lead_in :]]
 
 
 @compiled
