@@ -8,9 +8,8 @@ from zlib_ng import zlib_ng
 
 from wildpoint.analysis.extract.cache import KEY_BYTES, Cache, cache_key
 from wildpoint.analysis.extract.cores import spread
-from wildpoint.arrays import Floats
 from wildpoint.classifier.pace.estimation import NOTHING_KNOWN, History, estimate_paces
-from wildpoint.classifier.pace.markov import Run, smooth
+from wildpoint.classifier.pace.markov import Paces, Run, smooth
 from wildpoint.classifier.personal import PaceFinder
 from wildpoint.recordings.store.database import PathLike
 
@@ -21,7 +20,7 @@ _LONG_MOVEMENTS = 60_000
 def cached_paces(db: PathLike | None) -> PaceFinder:
     """Return a pace finder that keeps the finished days in the store's cache."""
 
-    def estimate(histories: dict[tuple[str, ...], History]) -> list[Floats]:
+    def estimate(histories: dict[tuple[str, ...], History]) -> list[Paces]:
         known = {}
         for name, cache in _with_caches(db, list(histories)):
             known[name] = _recall(cache.get("paces", cache_key(name)), histories[name])
@@ -40,7 +39,7 @@ def paces_kept_in_memory() -> PaceFinder:
     """Return a pace finder that keeps the finished days for as long as it lives."""
     saved: dict[tuple[str, ...], bytes] = {}
 
-    def estimate(histories: dict[tuple[str, ...], History]) -> list[Floats]:
+    def estimate(histories: dict[tuple[str, ...], History]) -> list[Paces]:
         known = [_recall(saved.get(name), history) for name, history in histories.items()]
         paces = estimate_paces(list(histories.values()), known)
         for (name, history), head, own in zip(histories.items(), known, paces, strict=True):
@@ -59,7 +58,7 @@ def _with_caches(
             yield from ((name, cache) for name in own)
 
 
-def _closed_days(history: History, paces: Floats) -> bytes:
+def _closed_days(history: History, paces: Paces) -> bytes:
     """Pack the paces of the closed days, with a digest of the movements behind them."""
     closed = paces[:, : history.n_closed].tobytes()
     return _digest(history, history.n_closed) + zlib_ng.compress(closed, level=1)
@@ -70,7 +69,7 @@ def _digest(history: History, n: int) -> bytes:
     return cache_key(*(column[:n] for column in history[:4]), history[4:])
 
 
-def _recall(saved: bytes | None, history: History) -> Floats:
+def _recall(saved: bytes | None, history: History) -> Paces:
     """The saved paces, if they are of whole days with which this history still begins."""
     if saved:
         paces = np.frombuffer(zlib_ng.decompress(saved[KEY_BYTES:]), np.float32).reshape(3, -1)
@@ -81,7 +80,7 @@ def _recall(saved: bytes | None, history: History) -> Floats:
     return NOTHING_KNOWN
 
 
-def _smooth(runs: list[Run]) -> list[Floats]:
+def _smooth(runs: list[Run]) -> list[Paces]:
     job_of = np.cumsum([len(run.t_ms) for run in runs], dtype=np.int64) // _JOB_MOVEMENTS
     jobs = [[runs[at] for at in np.flatnonzero(job_of == job)] for job in np.unique(job_of)]
     long = len(jobs) * _JOB_MOVEMENTS > _LONG_MOVEMENTS

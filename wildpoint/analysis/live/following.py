@@ -91,7 +91,10 @@ def classify_piece(
         described(cut.paths, cut.movements, [*USER_MEASURES.values()]) if len(cut.paths) else {}
     )
     for at in range(len(cut.paths)):
-        row = {name: column[at] for name, column in columns.items()}
+        row = {
+            name: np.float64(column[at]) if column.dtype == np.float32 else column[at]
+            for name, column in columns.items()
+        }
         labels = label(session, row["in_task"], row["injected"])
         if row["in_task"] and needs_names:
             name = notes.tasks.device_names(row["end_ms"])

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wildpoint.arrays import Floats, Ints, indices_of, run_starts
-from wildpoint.classifier.pace.markov import Run, Scale, levels_of, smooth
+from wildpoint.classifier.pace.markov import Paces, Run, Scale, levels_of, smooth
 
-NOTHING_KNOWN = np.empty((3, 0), np.float32)
+NOTHING_KNOWN: Paces = np.empty((3, 0), np.float32)
 
 _BREAK_MS = 6 * 3_600_000.0  # after which the pace has most likely jumped
 _LONGEST_RUN = 2000  # movements
@@ -39,13 +39,12 @@ class History(NamedTuple):
 
 def estimate_paces(
     histories: Sequence[History],
-    known: Sequence[Floats] = (),
-    smoother: Callable[[list[Run]], list[Floats]] = smooth,
-) -> list[Floats]:
-    """For each history: rows of log pace, its SD, and the log odds of the deliberate share.
+    known: Sequence[Paces] = (),
+    smoother: Callable[[list[Run]], list[Paces]] = smooth,
+) -> list[Paces]:
+    """Return each history's paces, with a column for each movement.
 
-    There is a column for each movement. `known` holds the columns of each history's first whole
-    days, where an earlier call has given them.
+    `known` holds the columns of each history's first whole days, if an earlier call gave them.
     """
     known = known or [NOTHING_KNOWN] * len(histories)
     runs = [_runs(one, head.shape[1]) for one, head in zip(histories, known, strict=True)]

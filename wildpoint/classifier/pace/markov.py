@@ -8,7 +8,7 @@ person is steady and not across a change. A belief is an array of shares by pace
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ MAX_ODDNESS = 8.0
 BIN_MS = 5 * 60_000.0
 
 Beliefs = NDArray[np.float32]
+# Rows of log pace, its SD and the log odds of the deliberate share, in single precision.
+Paces = NDArray[Any]
 
 _STEP = 0.03  # of log time, here and below
 _STATES = np.arange(-60.0, 41.0)  # paces, in steps from the person's median
@@ -80,12 +82,12 @@ def levels_of(oddness: Floats) -> Ints:
     return np.rint(oddness / (_TICK * _TICKS_PER_LEVEL)).astype(np.int64)
 
 
-def smooth(runs: Sequence[Run]) -> list[Floats]:
-    """Return for each run rows of log pace, its SD and the share's log odds, by movement."""
+def smooth(runs: Sequence[Run]) -> list[Paces]:
+    """Return each run's paces, with a column for each movement after its lead-in."""
     return [_smoothed(run) for run in runs]
 
 
-def _smoothed(run: Run) -> Floats:
+def _smoothed(run: Run) -> Paces:
     scale, clock = run.scale, run.t_ms // BIN_MS
     opens = run_starts(clock)
     bins = opens.cumsum() - 1
@@ -98,7 +100,6 @@ def _smoothed(run: Run) -> Floats:
     np.exp(np.maximum(evidence, _LEAST_LOG, out=evidence), out=evidence)
     state, sd, share = _forward_backward(evidence, p_jump, bins[run.n_lead_in])
     by_bin = np.array([scale.median_log_ms + _STEP * state, _STEP * sd, share])
-    # The beliefs have single precision, and so have the results.
     return by_bin.astype(np.float32)[:, bins[run.n_lead_in :]]
 
 
