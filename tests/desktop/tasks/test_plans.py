@@ -101,7 +101,7 @@ def test_without_qt_the_command_says_how_to_install_it(cli, monkeypatch):
 
 
 def test_the_docs_conditions_can_be_laid_out(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "commands.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "tasks.md").read_text(encoding="utf-8")
     path = tmp_path / "example.toml"
     path.write_text(page.split("```toml")[1].split("```")[0])
     assert len(conditions(pointing_steps(settings_for("pointing", path=path), LAPTOP, 0))) == 9
