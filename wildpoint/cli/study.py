@@ -120,7 +120,7 @@ def _invite(
         raise WildpointError(f"{out}: exists, and its invitations would be lost. Use a new name.")
     made = hosting.invite(codes, url, db, drop=drop, cert=cert, public_ca=public_ca)
     whom = f"this to {codes[0]}" if len(codes) == 1 else "each invitation to its participant"
-    say(f"Send {whom} alone. It works once, and cannot be shown again.")
+    say(f"Send {whom} alone. It is for one computer, and cannot be shown again.")
     if not (out and _saved(made, out)):
         for code, invitation in made.items():
             print(f"wildpoint join {invitation}" if len(made) == 1 else f"{code} {invitation}")
