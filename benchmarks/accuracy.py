@@ -209,6 +209,7 @@ def stalls(run: Bench) -> None:
     run.report(
         "spliced, stalls in 40% of movements: rise in the share dropped",
         (after["share_dropped"] - before["share_dropped"]).median(),
+        low=0.01,  # so that what the filter hides leaves a trace
     )
 
 
@@ -282,9 +283,9 @@ def screening(run: Bench) -> None:
         "simulated tasks": attentive,
         "spliced's natural movements as a task": distracted,
     }.items():
-        run.report(
-            f"{figure}: share flagged by `screen`", screen(run.store(recordings))["flagged"].mean()
-        )
+        share = screen(run.store(recordings))["flagged"].mean()
+        bounds = (0.9, None) if recordings is distracted else (None, 0.1)
+        run.report(f"{figure}: share flagged by `screen`", share, *bounds)
 
 
 PARTS = (

@@ -166,7 +166,9 @@ def reliability(bench: Bench) -> None:
             between = (n * (people.mean() - mean) ** 2).sum() / (len(n) - 1)
             typical_n = (n.sum() - (n**2).sum() / n.sum()) / (len(n) - 1)
             icc = (between - within) / (between + (typical_n - 1) * within)
-            bench.report(f"{name}: mean {mean:.3g}, SD between days {within**0.5:.2g}; ICC", icc)
+            figure = f"{name}: mean {mean:.3g}, SD between days {within**0.5:.2g}; ICC"
+            # Koo and Li 2016 call an ICC below 0.5 poor.
+            bench.report(figure, icc, low=None if name in plain else 0.5)
 
 
 def target_mix(bench: Bench) -> None:

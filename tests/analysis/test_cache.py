@@ -144,6 +144,21 @@ def test_a_target_note_that_is_damaged_later_shows(days, tmp_path, change):
         assert len(assert_as_without_cache(db)) == len(before) - 1
 
 
+def test_a_chunk_with_a_damaged_number_makes_a_gap_and_no_false_movement(days, tmp_path):
+    events = days[0].events
+    db = stored(tmp_path / "a.db", days[0]._replace(events=events[:2000]))
+    with Store(db) as store:
+        for first in range(2000, len(events), 2000):
+            store.append(1, events[first : first + 2000])
+    before = wildpoint.movements(db).set_index("movement_id")["mt_ms"]
+    with Store(db) as store:
+        store.query("UPDATE chunks SET first_seq = first_seq + 1000000 WHERE first_seq = 4000")
+    with pytest.warns(DamageWarning):
+        after = assert_as_without_cache(db).set_index("movement_id")["mt_ms"]
+    assert len(before) / 2 < len(after) < len(before)
+    assert after.equals(before[after.index])
+
+
 def test_another_database_under_the_same_name_is_not_mistaken(tmp_path):
     for dx in (400, -400, 300):
         (tmp_path / "a.db").unlink(missing_ok=True)

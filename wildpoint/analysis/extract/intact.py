@@ -1,5 +1,6 @@
 """Sorting out what is damaged in a participant's sessions, before any of it is analysed."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from wildpoint.analysis.extract.cache import Cache
@@ -49,4 +50,19 @@ def intact_chunks(
         sessions.setdefault((session_id, uid), []).append(Chunk._make((*stored, release)))
     if passed != known:
         cache.put_numbers("intact", passed)
-    return sessions, list(dict.fromkeys(damage))
+    for (session_id, _), chunks in sessions.items():
+        for chunk in _out_of_order(chunks):
+            chunks.remove(chunk)
+            damage.append(Damage.at(store, session_id, chunk.start_ms, chunk.end_ms, "events"))
+    return {key: own for key, own in sessions.items() if own}, list(dict.fromkeys(damage))
+
+
+def _out_of_order(chunks: list[Chunk]) -> list[Chunk]:
+    """Return the neighbours whose numbers or times overlap. One of two has a damaged number."""
+    clashing = [
+        chunk
+        for one, later in pairwise(chunks)
+        if later.first_seq < one.first_seq + one.n or later.start_ms < one.end_ms
+        for chunk in (one, later)
+    ]
+    return list(dict.fromkeys(clashing))

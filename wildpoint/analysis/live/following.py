@@ -91,7 +91,7 @@ def classify_piece(
         described(cut.paths, cut.movements, [*USER_MEASURES.values()]) if len(cut.paths) else {}
     )
     for at in range(len(cut.paths)):
-        row = {
+        row: dict[str, Any] = {
             name: np.float64(column[at]) if column.dtype == np.float32 else column[at]
             for name, column in columns.items()
         }
