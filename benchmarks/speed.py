@@ -25,7 +25,7 @@ def features(run: Bench) -> None:
 def _features(run: Bench, name: str) -> None:
     paths = []
     for _, events, _ in run.recordings(name):
-        first, last, _, reason, _ = segment(events)
+        first, last, _, reason, *_ = segment(events)
         samples = np.column_stack([events.t_ms, events.x, events.y])
         paths += [
             samples[a : b + 1]

@@ -18,7 +18,7 @@ def outcomes_by_piece(events, chunk_size):
 
 def outcomes(events, gaps_ms=(), n_earlier=0):
     """Each would-be movement as its reason for discarding, or else its start and end."""
-    first, last, _, reason, _ = segment(events, gaps_ms)
+    first, last, _, reason, *_ = segment(events, gaps_ms)
     return [
         REASONS[why] if why < len(REASONS) else (events.t_ms[a], events.t_ms[b])
         for a, b, why in zip(first, last, reason, strict=True)
@@ -183,7 +183,7 @@ def test_random_events_account_for_every_press_once():
             script.x += rng.choice([0, 1, -3, 20, 400])
             script.emit(rng.choice(5, p=[0.6, 0.1, 0.1, 0.1, 0.1]))
         events = script.events
-        first, last, _, reason, _ = segment(events)
+        first, last, _, reason, *_ = segment(events)
         counted = last[reason != REASONS.index("no_click")]
         assert set(np.flatnonzero(events.kind == DOWN)) <= set(counted) <= set(events.presses())
         assert (first[1:] > last[:-1]).all()

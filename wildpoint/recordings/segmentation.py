@@ -35,6 +35,7 @@ class Segments(NamedTuple):
     release: Ints  # the press itself, where no release was logged
     reason: Ints  # into REASONS, or KEPT
     swing_px: Floats  # of the person's tremor at the time
+    slip_px: Floats  # how far the pointer strayed from the press while the button was down
 
 
 def segment(events: Events, gaps_ms: Sequence[tuple[float, float]] = ()) -> Segments:
@@ -66,9 +67,11 @@ def segment(events: Events, gaps_ms: Sequence[tuple[float, float]] = ()) -> Segm
     release = last.copy()
     release[last.searchsorted(downs)] = ups
     start_ms, end_ms = t_ms[first], t_ms[last]
+    slip_px = _slip_px(events, last, release)
+    quick = t_ms[release] - end_ms <= QUICK_MS
     applies = {
         "no_click": ~is_press[last],
-        "drag": _is_drag(events, last, release, swing_px),
+        "drag": slip_px > np.where(quick, QUICK_SLIP_PX, SLIP_PX) + swing_px,
         "double_click": _is_second_click(events, last, buttons, swing_px),
         "no_motion": still,
         "gap": overlaps(start_ms, end_ms, gaps_ms),
@@ -78,7 +81,7 @@ def segment(events: Events, gaps_ms: Sequence[tuple[float, float]] = ()) -> Segm
     }
     otherwise = np.ones(len(last), np.bool_)
     reason = np.array([*(applies[name] for name in REASONS), otherwise]).argmax(axis=0)
-    return Segments(first, last, release, reason, swing_px)
+    return Segments(first, last, release, reason, swing_px, slip_px)
 
 
 class PieceJoiner:
@@ -168,17 +171,11 @@ def _apart_px(events: Events, one: Ints, other: Ints) -> Floats:
     return np.hypot(events.x[other] - events.x[one], events.y[other] - events.y[one])
 
 
-def slip_px(events: Events, press: Ints, release: Ints) -> Floats:
-    """How far the pointer strayed from each press while the button was down."""
+def _slip_px(events: Events, press: Ints, release: Ints) -> Floats:
     stop = release + 1
     n_held = stop - press
     away_px = _apart_px(events, press.repeat(n_held), ranges(press, stop))
     return np.maximum.reduceat(away_px, offsets(n_held)[:-1])
-
-
-def _is_drag(events: Events, press: Ints, release: Ints, swing_px: Floats) -> Bools:
-    quick = events.t_ms[release] - events.t_ms[press] <= QUICK_MS
-    return slip_px(events, press, release) > np.where(quick, QUICK_SLIP_PX, SLIP_PX) + swing_px
 
 
 def _holds(marks: Ints, first: Ints, last: Ints) -> Bools:

@@ -26,14 +26,7 @@ from wildpoint.laws.fitts import index_of_difficulty_bits
 from wildpoint.recordings.events import Events, Note
 from wildpoint.recordings.loggers import browser_number, is_degraded
 from wildpoint.recordings.scaling import in_logical_px, scales_of
-from wildpoint.recordings.segmentation import (
-    ECHO_MS,
-    KEPT,
-    REASONS,
-    Spans,
-    segment,
-    slip_px,
-)
+from wildpoint.recordings.segmentation import ECHO_MS, KEPT, REASONS, Spans, segment
 from wildpoint.recordings.targets import boxes_at
 from wildpoint.recordings.travel import PAUSE_MS
 
@@ -156,7 +149,7 @@ def cut_piece(session_id: int, logged: Events, n_earlier: int, notes: SessionNot
         "box": boxes,
         "hit": task["hit"][kept],
         "click_duration_ms": np.where(released, release_ms - press_ms, np.nan),
-        "click_slip_px": np.where(released, slip_px(events, press, release), np.nan),
+        "click_slip_px": np.where(released, segments.slip_px[new][kept], np.nan),
     }
     return Cut(paths, movements, discards, activity)
 

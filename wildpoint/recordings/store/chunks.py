@@ -20,6 +20,7 @@ MAX_EVENTS = 1 << 16
 _DECIMALS = (0, 1, 2, 3, 4, 8)  # macOS positions are 256ths, which take eight
 _RAW_BITS = -1  # for values that no short decimal holds exactly
 _COLUMN = struct.Struct("<bBq")  # decimals, bytes per step, first value
+_SIZES = (1, 1, 2, 4, 4, 8, 8, 8, 8)  # in bytes, by the width of a column
 _INJECTED = 0x80
 _MAX_BYTES = 64 * MAX_EVENTS
 
@@ -50,7 +51,7 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
         x, raw = _unpack_column(raw, n)
         y, raw = _unpack_column(raw, n)
         flags, button = np.frombuffer(raw, np.uint8, 2 * n).reshape(2, n)
-        names = (*BUTTONS, *json.loads(bytes(raw[2 * n :]) or b"[]"))
+        names = (*BUTTONS, *json.loads(bytes(raw[2 * n :]))) if len(raw) > 2 * n else BUTTONS
     except (zlib_ng.error, struct.error, TypeError) as error:  # type: ignore[misc]
         raise ValueError(error) from error
     kind = flags & np.uint8(_INJECTED - 1)
@@ -94,14 +95,14 @@ def _unpack_column(raw: memoryview, n: int) -> tuple[Floats, memoryview]:
     decimals, width, first = _COLUMN.unpack_from(raw)
     if width > 8:
         raise ValueError("the chunk has an impossible column width")
-    cells = np.zeros((n, 8), np.uint8)
-    for byte, plane in enumerate(
-        np.frombuffer(raw, np.uint8, n * width, _COLUMN.size).reshape(width, n)
-    ):
+    planes = np.frombuffer(raw, np.uint8, n * width, _COLUMN.size).reshape(width, n)
+    size = _SIZES[width]  # the narrowest integers that hold the steps are the quickest
+    cells = np.zeros((n, size), np.uint8)
+    for byte, plane in enumerate(planes):
         cells[:, byte] = plane
-    folded = cells.view("<u8").ravel()
-    steps = (folded >> 1).view(np.int64) ^ -(folded & 1).view(np.int64)
-    steps[0] = first
-    whole = np.cumsum(steps)
+    folded = cells.view(f"<u{size}").ravel()
+    whole = ((folded >> 1) ^ -(folded & 1)).view(f"i{size}").astype(np.int64)
+    whole[0] = first
+    np.add.accumulate(whole, out=whole)
     values = whole.view(np.float64) if decimals == _RAW_BITS else whole / 10.0**decimals
     return values, raw[_COLUMN.size + n * width :]
