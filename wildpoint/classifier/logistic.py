@@ -6,6 +6,8 @@ from wildpoint.arrays import Bools, Floats, Ints
 
 C_ESTIMATORS = ("e1", "e2", "e3")
 
+_MANY_SAMPLES, _THIN = 20_000, 11  # with more samples, every 11th gives the start
+
 
 def logistic(scores: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * scores)  # cannot overflow
@@ -67,9 +69,13 @@ def fit_logistic(
     Newton's method, with every fit's Hessian from one matrix product. It stops when no fit
     expects its log-likelihood to gain more than `tolerance` from the step just taken.
     """
-    size = len(design)
+    size, n_samples = design.shape
+    if start is None and n_samples > _MANY_SAMPLES:  # a fit to a few saves half of the steps
+        start = fit_logistic(design[:, ::_THIN], labelled[::_THIN], used[:, ::_THIN], ridge)
     rows, columns = np.triu_indices(size)
-    products = (design[rows] * design[columns]).T
+    products = np.empty((len(rows), n_samples), design.dtype).T
+    for product, row, column in zip(products.T, rows, columns, strict=True):
+        np.multiply(design[row], design[column], out=product)
     penalty = np.append(0.0, np.full(size - 1, ridge))
     weights = used.astype(design.dtype)
     coefficients = np.zeros((len(used), size)) if start is None else start.copy()

@@ -59,6 +59,7 @@ def test_a_persons_task_data_never_reaches_their_own_verdicts(
     study, tmp_path, monkeypatch, options, n_folds
 ):
     monkeypatch.setattr(evaluation, "MAX_FOLDS", n_folds)
+    monkeypatch.setattr(evaluation, "_MOST_HELD_OUT_ALONE", n_folds)
     task_of_p0, *others = study.recordings
     spoiled = stored(tmp_path / "a.db", retimed(task_of_p0, 2), *others)
     before, after = (

@@ -71,10 +71,12 @@ def find_drifts(
 
     Higher is worse. Whether a notice is given never depends on later days.
     """
-    drifts, began = [], 0
+    drifts, began, rises = [], 0, _rises_since_first_day(day, values, errors)
     for today in range(MIN_MEASURED_DAYS - 1, len(day)):
         first = max(began, int(day.searchsorted(day[today] - _MAX_SPAN_DAYS)))
         if today + 1 - first < MIN_MEASURED_DAYS or day[today] - day[first] < MIN_SPAN_DAYS:
+            continue
+        if first == 0 and abs(rises[today]) < 0.99 * least:  # as on most days, so spare the fit
             continue
         days = slice(first, today + 1)
         line = fit_line(day[days], values[days], errors[days])
@@ -92,6 +94,14 @@ def find_drifts(
                 Drift(first, today, began, fit_line(day[days], values[days], errors[days]))
             )
     return drifts
+
+
+def _rises_since_first_day(day: Floats, values: Floats, errors: Floats) -> Floats:
+    """Return, for each day, how far the line through the days up to it rises in all."""
+    x, y = day - day[:1], values - values[:1]
+    n, sum_x, sum_y, sum_xx, sum_xy = np.cumsum([x**0, x, y, x * x, x * y] / errors**2, axis=1)
+    with np.errstate(invalid="ignore"):  # one day has no line
+        return np.asarray(x * (n * sum_xy - sum_x * sum_y) / (n * sum_xx - sum_x**2))
 
 
 def _squares_about_levels(values: Floats, errors: Floats, onsets: list[int]) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from wildpoint.arrays import Floats
+from wildpoint.arrays import Floats, Ints
 
 MIN_BEFORE, MIN_AFTER = 7, 3  # measured days
 MIN_DAYS = MIN_BEFORE + MIN_AFTER
@@ -35,13 +35,13 @@ class Shift(NamedTuple):
 
 
 class _Splits(NamedTuple):
-    """An entry for each day on which the later part could begin."""
+    """An entry for each way of splitting some days into an earlier and a later part."""
 
     before: Floats
     after: Floats
     error: Floats
     day_sd: Floats
-    df: int
+    df: Ints
 
     def z(self, sought: float) -> Floats:
         """The root of twice the log likelihood ratio of a shift of `sought` or more, to none.
@@ -70,51 +70,60 @@ def find_shifts(
         return []
     weights = 1 / errors**2
     found: list[tuple[int, int, int]] = []
-    level_began = 0
-    for today in range(len(values)):
-        first = max(level_began, today + 1 - _MAX_BEFORE - _MAX_AFTER)
-        days = slice(first, today + 1)
-        if (onset := _onset(values[days], weights[days], threshold_z, sought)) is not None:
-            level_began = first + onset
-            found.append((first, level_began, today))
+    while latest := _next_shift(values, weights, found, threshold_z, sought):
+        found.append(latest)
     shifts = []
     for number, (first, onset, noticed) in enumerate(found):
         following = found[number + 1][1] if number + 1 < len(found) else len(values)
         stop = min(following, onset + _MAX_AFTER)
-        split = _splits(values[first:stop], weights[first:stop], np.array([onset - first]))
-        before, after, error, day_sd = (float(np.ravel(column)[0]) for column in split[:4])
-        margin = float(stdtrit(split.df, 0.975)) * error
+        split = _splits(values, weights, *np.array([first, onset, stop]))
+        before, after, error, day_sd, df = map(float, split)
+        margin = float(stdtrit(df, 0.975)) * error
         shifts.append(Shift(first, onset, noticed, stop, before, after, margin, day_sd))
     return shifts
 
 
-def _onset(values: Floats, weights: Floats, threshold_z: float, sought: float) -> int | None:
-    n = len(values)
-    if n < MIN_DAYS:
-        return None
-    onsets = np.arange(max(MIN_BEFORE, n - _MAX_AFTER), n - MIN_AFTER + 1)
-    splits = _splits(values, weights, onsets)
+def _next_shift(
+    values: Floats,
+    weights: Floats,
+    found: list[tuple[int, int, int]],
+    threshold_z: float,
+    sought: float,
+) -> tuple[int, int, int] | None:
+    """Return `first`, `onset` and `noticed` of the first shift to be noticed after those found."""
+    _, level_began, last_noticed = found[-1] if found else (0, 0, -1)
+    # A row for each day of watching, and a column for each onset that is tried on that day.
+    stops = np.arange(max(level_began + MIN_DAYS, last_noticed + 2), len(values) + 1)[:, None]
+    firsts = np.maximum(level_began, stops - _MAX_BEFORE - _MAX_AFTER)
+    onsets = np.maximum(stops + np.arange(-_MAX_AFTER, 1 - MIN_AFTER), firsts + MIN_BEFORE)
+    splits = _splits(values, weights, firsts, onsets, stops)
     z = splits.z(sought)
-    best = int(np.argmax(z))
-    onset, shift = int(onsets[best]), splits.after[best] - splits.before[best]
-    if z[best] < threshold_z + FASTER_EXTRA_Z * (shift < 0) + SHORT_EXTRA_Z * (onset < SHORT_DAYS):
-        return None
-    # It must hold without its two most extreme days: a bad day or two is not a lasting shift.
-    moved = np.sort((values[onset:] - splits.before[best]) * np.sign(shift))
-    return onset if moved[:-2].mean() >= _LASTING_SHARE * abs(shift) else None
+    for row in np.flatnonzero(z.max(axis=1) >= threshold_z):
+        best = row, z[row].argmax()
+        first, onset, stop = int(firsts[row, 0]), int(onsets[best]), int(stops[row, 0])
+        shift = splits.after[best] - splits.before[best]
+        extra_z = FASTER_EXTRA_Z * (shift < 0) + SHORT_EXTRA_Z * (onset - first < SHORT_DAYS)
+        # It must hold without its two most extreme days: a bad day or two is not a lasting shift.
+        moved = np.sort((values[onset:stop] - splits.before[best]) * np.sign(shift))
+        if z[best] >= threshold_z + extra_z and moved[:-2].mean() >= _LASTING_SHARE * abs(shift):
+            return first, onset, stop - 1
+    return None
 
 
-def _splits(values: Floats, weights: Floats, onsets: np.ndarray) -> _Splits:
+def _splits(values: Floats, weights: Floats, first: Ints, onset: Ints, stop: Ints) -> _Splits:
     """Weighted two-sample t statistics, scaled by the person's own scatter within each part."""
-    n, total = len(values), weights.sum()
-    mean = values @ weights / total
-    centred = values - mean
-    early = np.cumsum(weights)[onsets - 1]
-    late, moment = total - early, np.cumsum(centred * weights)[onsets - 1]
+    centred = values - values[0]
+    sums = np.zeros((3, len(values) + 1))
+    sums[:, 1:] = np.cumsum([weights, weights * centred, weights * centred**2], axis=1)
+    total, summed, squares = sums[:, stop] - sums[:, first]
+    early, early_sum, _ = sums[:, onset] - sums[:, first]
+    n, late, mean = stop - first, total - early, summed / total
+    moment = early_sum - mean * early
     spread = 1 / early + 1 / late
     df = n - 2 + _PRIOR_DAYS
-    scale = (centred**2 @ weights - moment**2 * spread + _PRIOR_DAYS) / df
+    scale = (squares - mean * summed - moment**2 * spread + _PRIOR_DAYS) / df
     # Days that resemble their neighbours say less than as many independent ones.
-    inflation = 1 + 2 * _CARRY_OVER / (1 - _CARRY_OVER) * (1 - 1 / (n - onsets))
+    inflation = 1 + 2 * _CARRY_OVER / (1 - _CARRY_OVER) * (1 - 1 / (stop - onset))
     error, day_sd = np.sqrt(scale * spread * inflation), np.sqrt(scale * n / total)
-    return _Splits(mean + moment / early, mean - moment / late, error, day_sd, df)
+    level = values[0] + mean
+    return _Splits(level + moment / early, level - moment / late, error, day_sd, df)

@@ -45,6 +45,7 @@ _RANGED = (
     "recall",
     "deliberate_fraction",
 )
+_MOST_HELD_OUT_ALONE = 60  # people; in a larger study, one more in training changes next to nothing
 
 
 def evaluate(
@@ -64,7 +65,7 @@ def evaluate(
 ) -> pd.DataFrame:
     """Test how well each approach recovers people's task performance from their natural movements.
 
-    Each participant is judged by a classifier that was trained on the others. More than 20
+    Each participant is judged by a classifier that was trained on the others. More than 60
     participants are held out in 20 groups.
 
     Parameters
@@ -151,7 +152,8 @@ def _trained_without_each(
             f"an evaluation needs two people with {MIN_HISTORY} task and {MIN_HISTORY} natural "
             "movements that have a target size, on one device. Record or import more"
         )
-    jobs = [Job(approaches, paired[at::MAX_FOLDS]) for at in range(min(len(paired), MAX_FOLDS))]
+    n_folds = len(paired) if len(paired) <= _MOST_HELD_OUT_ALONE else MAX_FOLDS
+    jobs = [Job(approaches, paired[at::n_folds]) for at in range(n_folds)]
     folds = fit_jobs(examples, settings, jobs, "Evaluating")
     return {who: fold for job, fold in zip(jobs, folds, strict=True) for who in job.held_out}
 
