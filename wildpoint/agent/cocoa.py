@@ -1,4 +1,4 @@
-"""What every call into macOS's frameworks needs."""
+"""The autorelease pool that every call into macOS's frameworks needs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

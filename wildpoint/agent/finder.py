@@ -27,6 +27,8 @@ def lookup_role(wake_browsers: bool) -> tuple[str, ...]:
 
 
 class Finder:
+    """The supervisor's side of lookup. `deliver` is given each message of the child."""
+
     def __init__(self, guard: Guard, deliver: Callable[[Child, Message], None]) -> None:
         self.child: Child | None = None
         self.problem = ""  # why no target at all can be found
@@ -83,20 +85,21 @@ class Finder:
 
     def handle(self, message: Message) -> None:
         """Handle one message of the lookup process."""
-        if message[0] == "ready":
-            self._ready = True
-            self._learn(message[1])
-        elif message[0] == "focus":
-            if message[1] is None:
+        match message:
+            case ("ready", problem):
+                self._ready = True
+                self._learn(problem)
+            case ("focus", None):
                 self._ask_focus_again()
-            elif self._checking_ms is not None:
-                self._guard.focus_known(message[1], self._checking_ms)
-            self._checking_ms = None
-        elif message[0] == "answer":
-            self._learn(message[2].get("reason", ""))
-            self._guard.answered(self._waiting.pop(message[1]), message[2])
-        else:
-            self._drop("lookup not running")
+            case ("focus", on_password):
+                if self._checking_ms is not None:
+                    self._guard.focus_known(on_password, self._checking_ms)
+                self._checking_ms = None
+            case ("answer", number, answer):
+                self._learn(answer.get("reason", ""))
+                self._guard.answered(self._waiting.pop(number), answer)
+            case _:
+                self._drop("lookup not running")
 
     def _learn(self, reason: str) -> None:
         if reason not in ("late", "timeout"):  # which tell nothing either way

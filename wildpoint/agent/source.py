@@ -32,7 +32,10 @@ class Source(Protocol):
     behind: bool = False  # the last read came so late that the OS may have dropped events
 
     def read(self, wait_s: float) -> list[Row]:
-        """Wait up to `wait_s` for an event, then a little for more: `BATCH_S` if it is a press."""
+        """Wait up to `wait_s` for an event, and about `SEND_S` at most for more.
+
+        A press is returned within `BATCH_S`.
+        """
 
     def finish(self) -> list[Row]:
         """Stop listening, and return every event that has happened and not been read."""

@@ -124,7 +124,7 @@ class Observer:
 
 
 def last_task_ms(store: Store, participant: str) -> float:
-    """When the participant last finished a task, or 0."""
+    """Return when the participant last finished a task, or 0."""
     notes = read_task_notes(store, store.sessions(participant))
     for plan in reversed(notes.plans):
         if Progress(plan, [Step(**step) for step in plan.steps], notes.trials).finished:
@@ -133,7 +133,7 @@ def last_task_ms(store: Store, participant: str) -> float:
 
 
 def former_problem(files: AgentFiles) -> str:
-    """What went wrong with the study that the person last left, such as a deletion in part."""
+    """Return what went wrong with the study last left, such as a deletion in part, if anything."""
     left = [link for link in Ledger(files.folder).links() if link.state == LEFT]
     return left[-1].problem if left else ""
 

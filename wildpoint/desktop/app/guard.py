@@ -1,4 +1,4 @@
-"""Telling a meant press from a slip: a double click, a bounce, or a key hit twice."""
+"""Ignoring accidental presses of a button: a double click, a bounce, or a key hit twice."""
 
 import math
 

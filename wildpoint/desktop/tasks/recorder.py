@@ -20,7 +20,7 @@ _PROBLEMS = {
 
 
 def problem_of(files: AgentFiles) -> str:
-    """Why the agent is not recording, or nothing."""
+    """Return why the agent is not recording, or "" if it is."""
     report = files.report()
     if report.state == "recording" and not report.is_stale() and files.is_running():
         return ""  # without `status`, whose queries would hold up the window
