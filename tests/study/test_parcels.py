@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -14,9 +16,10 @@ from tests.study.conftest import T0, Person, strokes
 from tests.study.dropping import DropStudy, unsealed, web_proxy, webdav
 from wildpoint.agent import control, membership
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.targets import target_note
-from wildpoint.study import drops, invitation, parcels
+from wildpoint.study import drops, invitation, parcels, protocol
 from wildpoint.study.server import enrolment, intake, keys
 
 HOUR_MS = 3_600_000
@@ -265,6 +268,104 @@ def test_a_waiting_parcel_that_holds_nothing_erased_stays(study):
     assert study.collect().n_removed == 0
     late.rename(files[0])
     assert not study.collect().missing and person.on_server() == person.own()
+
+
+@pytest.mark.parametrize("first_is_late", [False, True])
+def test_an_erasure_after_leaving_costs_a_late_parcel_no_other_data(study, first_is_late):
+    person = study.person("P1").record(strokes(2)).join()
+    person.note(Note(T0, T0, "setup", {"utc_offset_min": 60}))
+    [first] = study.upload(person)
+    with Store(person.db) as store:
+        store.append(1, strokes(2, T0 + 1e4).events)
+    [second] = study.upload(person)
+    wildpoint.leave(person.db)
+    wildpoint.forget(person.db, at(-1), at(11_900))
+    late = hold_back(first if first_is_late else second)
+    assert study.collect().missing
+    late.rename(study.folder / late.name)
+    assert not study.collect().missing and not (first.exists() or second.exists())
+    [(ours, our_notes)], [(theirs, their_notes)] = (
+        person.on_server().values(),
+        person.own().values(),
+    )
+    assert ours == theirs and len(ours)
+    assert [n for n in our_notes if n.kind == "setup"] == [
+        n for n in their_notes if n.kind == "setup"
+    ]
+
+
+def test_a_restored_backup_gets_what_an_erasure_left_of_a_parcel(study):
+    person, _ = three_uploads(study)
+    shutil.copy(study.db, study.root / "backup")
+    wildpoint.leave(person.db)
+    wildpoint.forget(person.db, at(1900), at(2900))
+    assert study.collect().n_removed == 1
+    shutil.copy(study.root / "backup", study.db)
+    assert not study.collect().missing
+    assert person.times_on_server() == sorted(t for e, _ in person.own().values() for t in e.t_ms)
+    wildpoint.leave(person.db, delete=True)
+    study.collect()
+    assert not list(study.root.rglob("*.parcel"))
+
+
+def test_undated_data_stays_forgotten_though_the_database_is_lost_and_its_parcel_late(study):
+    recording = strokes(2, 0)
+    assert not recording.session.has_calendar
+    person = study.person("P1").record(recording).join()
+    [file] = study.upload(person)
+    late = hold_back(file)
+    person.db.unlink()
+    wildpoint.forget(person.db)
+    study.collect()
+    late.rename(file)
+    assert study.collect().n_removed == 1 and person.on_server() == {}
+
+
+@pytest.mark.parametrize("clock_error_ms", [0, HOUR_MS])
+def test_a_lost_deletion_is_repeated_after_a_return(study, monkeypatch, clock_error_ms):
+    person, _ = three_uploads(study)
+    study.collect()
+    before, now_ms = study.files(), protocol.now_ms
+    with monkeypatch.context() as patch:
+        patch.setattr(protocol, "now_ms", lambda: now_ms() + clock_error_ms)
+        wildpoint.leave(person.db, delete=True)
+    [deletion] = study.files() - before
+    deletion.unlink()
+    person.join(include_past=False)
+    for n in range(2):
+        person.record(strokes(1, round(now_ms()) + 1e5 * (n + 1), "P1", f"new {n}")).upload()
+        study.collect()
+    assert list(person.on_server()) == ["new 0", "new 1"]
+
+
+@pytest.mark.parametrize("first_is_late", [False, True])
+def test_a_deleted_membership_can_still_delete_a_later_one(study, first_is_late):
+    person, laptop = (
+        study.person("P1").record(strokes(2)).join(),
+        study.person("P1", "laptop").join(),
+    )
+    before = study.files()
+    wildpoint.leave(person.db, delete=True)
+    [first] = study.files() - before
+    if first_is_late:
+        hold_back(first)
+    person.join().upload()
+    study.collect()
+    assert person.on_server() == person.own()
+    wildpoint.leave(laptop.db, delete=True)
+    study.collect()
+    assert person.on_server() == {} and state(study) == "deleted"
+
+
+def test_the_next_parcel_replaces_the_draft_of_a_killed_upload(study, monkeypatch):
+    person = study.person("P1").record(strokes(2)).join()
+    with monkeypatch.context() as patch, pytest.raises(WildpointError):
+        patch.setattr(Path, "unlink", lambda *_, **__: None)  # a killed program tidies nothing
+        patch.setattr(drops, "os", Mock(fsync=Mock(side_effect=OSError)))
+        person.upload()
+    assert list(study.folder.glob("*.tmp"))
+    wildpoint.forget(person.db)
+    assert not list(study.folder.glob("*.tmp"))
 
 
 def test_a_deletion_outlasts_replays_and_a_restored_backup_but_allows_a_return(study):

@@ -48,7 +48,7 @@ def event_marks(db, who):
     with closing(sqlite3.connect(cache_path(db, who))) as cache:
         values = cache.execute("SELECT value FROM results").fetchall()
     # The cache is compressed, so its marks are pieces of it as it is stored.
-    cached = [value[100:300] for (value,) in values if len(value) > 1000]
+    cached = [value[100:300] for (value,) in values if len(value) >= 300]
     assert cached
     with Store(db) as store:
         rows = store.query(

@@ -53,10 +53,13 @@ def _using(path: Path) -> Iterator[None]:
 
 
 class FolderDrop(Drop):
-    """A folder that some other program keeps in step between the computers."""
+    """A folder that some other program keeps in step between the computers.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    A writer has one draft file, so its next parcel replaces any draft that a kill has left.
+    """
+
+    def __init__(self, path: Path, writer: str = "collect") -> None:
+        self._path, self._writer = path, writer
 
     def put(self, name: str, sealed: bytes) -> None:
         if not self._path.is_dir():  # a folder made here would not be shared with anybody
@@ -65,7 +68,7 @@ class FolderDrop(Drop):
                 "or say where it is with `wildpoint upload --folder`.",
                 "folder_missing",
             )
-        draft = self._path / f"{name}.tmp"
+        draft = self._path / f"{self._writer}.tmp"
         with _using(self._path):
             try:
                 with draft.open("wb") as file:

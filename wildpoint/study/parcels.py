@@ -37,7 +37,7 @@ class Parcel(NamedTuple):
     consent: dict[str, Any]  # the message that joins a server, with the token
     holes: list[Hole]
     left_ms: float | None
-    deleted_ms: float | None  # when the person asked for all their data to be deleted
+    deleted_ms: float | None  # the sender's last request to delete all, from any membership
     pieces: list[Piece]
 
 

@@ -25,6 +25,7 @@ AHEAD_MS = DAY_MS  # how far a participant's clock may run ahead of the server's
 # In a hole, in place of a session's uid.
 DATED, UNDATED_PERIOD, EVERYTHING = "dated", "undated", "everything"
 STUDY_ROWS = "study rows"  # attributes and annotations, which only the researcher's `forget` names
+HEEDED = "heeded"  # erases nothing, and records that a parcel's deletion has been carried out
 
 # By HTTP status, for a refusal that names no error code.
 _ERROR_CODES = {401: "invitation_unknown", 408: "unreachable", 410: "left_study"}

@@ -41,9 +41,13 @@ class Timeline:
             return {at: n for at, n in n_held.items() if n >= max(BEYOND_CHANCE, most[at])}
         return {at: n for at, n in n_held.items() if n >= min(BEYOND_CHANCE, most[at], n_events)}
 
-    def repeats(self, events: Events) -> dict[int, Bools]:
-        """For events in memory, return the sessions that repeat some, and mark which each has."""
-        return {at: self._held(at, events)[0] for at in self.count_repeats(lambda: iter([events]))}
+    def repeats(self, events: Events, copies: Sequence[int] = ()) -> dict[int, Bools]:
+        """For events in memory, return the sessions that repeat some, and mark which each has.
+
+        `copies` are sessions known to be of the same recording, where no match is by chance.
+        """
+        found = *self.count_repeats(lambda: iter([events])), *copies
+        return {at: self._held(at, events)[0] for at in dict.fromkeys(found)}
 
     def hold_all(self, session_ids: Sequence[int], events: PieceSource) -> bool:
         """Whether these sessions between them have every one of `events`."""

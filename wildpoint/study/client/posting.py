@@ -22,7 +22,7 @@ from wildpoint.study.https import Https
 from wildpoint.study.parcels import PARCEL_SUFFIX, Parcel, Period, period_covered, seal
 from wildpoint.study.pieces import Piece
 from wildpoint.study.private import write_private
-from wildpoint.study.protocol import DAY_MS, Cursor, Hole, Refusal
+from wildpoint.study.protocol import DATED, DAY_MS, Cursor, Hole, Refusal
 
 
 class _Sent(NamedTuple):
@@ -35,12 +35,13 @@ class _Sent(NamedTuple):
 
 @dataclass
 class _Log:
-    """What one link has sent."""
+    """What a computer has sent to one study. Its erasures outlast a membership."""
 
-    from_ms: float  # the start of the consent, for which the cursors hold
+    consent: str = ""  # a digest of the token and the consent's start, for which the chain holds
     chain: list[_Sent] = field(default_factory=list)
     holes: list[Hole] = field(default_factory=list)
     deleted_ms: float | None = None
+    begun_ms: float = 0.0  # the consent is after any earlier deletion, whatever the clock does
     made_ms: float = 0.0  # of the last parcel
     told: str = ""  # a digest of the consent, erasures and departure in the last parcel
 
@@ -48,41 +49,38 @@ class _Log:
         return {uid: cursor for sent in self.chain for uid, cursor in sent.cursors.items()}
 
     def add_holes(self, holes: list[Hole]) -> None:
-        """Note erasures, and go back to before the first parcel that they touch.
+        """Note erasures, and drop the cursors that hold an erased time.
 
-        The researcher's side removes such parcels, perhaps before it could take them in. So what
-        remains of their data is sent again, with all the notes of their sessions.
+        A session may then be sent from an earlier cursor, and the study skips what it has. Its
+        notes all go again, as the study removes them with the last event that it has.
         """
         known = set(self.holes)
-        new = [hole for hole in dict.fromkeys(holes) if hole not in known]
-        self.holes += new
-        for at, (_, (from_ms, to_ms), _) in enumerate(self.chain):
-            if any(hole.from_ms <= to_ms and from_ms <= hole.to_ms for hole in new):
-                touched = {uid for sent in self.chain[at:] for uid in sent.cursors}
-                del self.chain[at:]
-                for sent in self.chain:
-                    for uid in touched & sent.cursors.keys():
-                        sent.cursors[uid] = sent.cursors[uid]._replace(note_id=0, note_digest="")
-                return
+        for hole in (hole for hole in dict.fromkeys(holes) if hole not in known):
+            self.holes.append(hole)
+            for _, _, cursors in self.chain:
+                for uid, at in list(cursors.items()):
+                    if hole.uid in (uid, DATED) and hole.from_ms <= at.last_ms <= hole.to_ms:
+                        del cursors[uid]
+                    elif hole.uid == uid:
+                        cursors[uid] = at._replace(note_id=0, note_digest="")
 
 
-def _log_path(ledger: Ledger, link: Link) -> Path:
-    name = hashlib.sha256(link.token.encode()).hexdigest()[:16]
-    return ledger.path.with_name(f"parcels-{name}.json")
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 @contextmanager
 def _editing_log(ledger: Ledger, link: Link) -> Iterator[_Log]:
-    """Yield a link's log under a lock, and save it however the block ends."""
-    path = _log_path(ledger, link)
+    """Yield the log of a link's computer under a lock, and save it however the block ends."""
+    path = ledger.path.with_name(f"parcels-{_digest(link.computer)}.json")
     with ledger.lock("parcels"):
         try:
             before = path.read_bytes()
             log = _read_log(json.loads(before))
         except (FileNotFoundError, ValueError, TypeError, KeyError):
-            before, log = b"", _Log(link.from_ms)  # sending everything again does no harm
-        if log.from_ms != link.from_ms:
-            log.from_ms, log.chain = link.from_ms, []
+            before, log = b"", _Log()  # sending everything again does no harm
+        if log.consent != (consent := _digest(link.token, link.from_ms)):
+            log.consent, log.chain, log.begun_ms = consent, [], (log.deleted_ms or 0) + 1
         try:
             yield log
         finally:
@@ -103,7 +101,8 @@ def _read_log(saved: dict[str, Any]) -> _Log:
 def send_again(ledger: Ledger, link: Link, number: int) -> None:
     """Have the next upload repeat the data of parcel `number` and of all that follow it."""
     with _editing_log(ledger, link) as log:
-        del log.chain[number - 1 :]
+        if link.state != LEFT:  # or the study would stop waiting for data that will not come
+            del log.chain[number - 1 :]
         log.told = ""
 
 
@@ -119,7 +118,7 @@ class ParcelTransport:
         if save_to:
             self._drop = drops.FileDrop(save_to)
         elif link.folder or not drops.is_url(invited.url):
-            self._drop = drops.FolderDrop(Path(link.folder or invited.url))
+            self._drop = drops.FolderDrop(Path(link.folder or invited.url), _digest(link.computer))
         else:
             https = Https(invited.url, invited.pin, invited.public_ca)
             self._drop = drops.WebDavDrop(https, invited.drop.user, invited.drop.password)
@@ -136,7 +135,7 @@ class ParcelTransport:
         with _editing_log(self._ledger, link) as log:
             log.add_holes(link.holes + link.waiting_holes)
             if link.waiting_leave == "delete":
-                log.deleted_ms = log.deleted_ms or max(now_ms, log.made_ms)
+                log.deleted_ms = max(now_ms, log.made_ms, link.joined_ms, log.begun_ms)
             is_due = now_ms - log.made_ms > DAY_MS and not link.has_ended()
             if link.is_waiting() or log.told != _news(link, log) or is_due or self._save_to:
                 self._send(link, log, [])
@@ -168,7 +167,7 @@ class ParcelTransport:
             follows=last.id if last else None,
             follows_period=last.period if last else None,
             secret=self._invitation.secret,
-            consent=consent_message(link, link.joined_ms),
+            consent=consent_message(link, max(link.joined_ms, log.begun_ms)),
             holes=log.holes,
             left_ms=link.left_ms if link.state == LEFT else None,
             deleted_ms=log.deleted_ms,
@@ -181,5 +180,5 @@ class ParcelTransport:
 
 def _news(link: Link, log: _Log) -> str:
     """Return a digest of all that a parcel tells beside its data."""
-    facts = link.terms.consent_version, link.from_ms, link.state, len(log.holes), log.deleted_ms
-    return hashlib.sha256(repr((facts, link.folder)).encode()).hexdigest()[:16]
+    erasures = len(log.holes), log.deleted_ms
+    return _digest(log.consent, link.terms.consent_version, link.state, link.folder, *erasures)

@@ -64,7 +64,7 @@ def _take_parcel(store: Store, sealed: bytes) -> _Json:
 
 
 def _join(store: Store, member: Member, message: _Json) -> _Json:
-    return {"from_ms": enrolment.admit(store, member, message)}
+    return {"from_ms": enrolment.admit(store, member, message, in_parcel=False)}
 
 
 def _hello(store: Store, member: Member, message: _Json) -> _Json:
@@ -105,7 +105,9 @@ def _leave(store: Store, member: Member, message: _Json) -> _Json:
         "SELECT max(?, max(joined_ms)) FROM study_invitations WHERE code = ?",
         *(protocol.now_ms(), member.code),
     )
-    erasing.withdraw(store, member, now_ms, delete=delete)
+    if delete and not member.deleted_ms:
+        erasing.delete_all(store, member, now_ms)
+    enrolment.record_departure(store, member, now_ms)
     return {"partly": bool(delete and member.revoked_ms and store.sessions(member.code))}
 
 

@@ -76,6 +76,27 @@ _TABLES = (
         PRIMARY KEY (code, uid, computer, from_ms, to_ms)
     )""",
 )
+# `taken` is 0 while a parcel waits for the one that it follows. `last_hole` is the newest row of
+# study_holes when it was last checked for erased data, and `uids` lists its sessions in JSON.
+_PARCEL_TABLE = (
+    """CREATE TABLE IF NOT EXISTS study_parcels (
+        invitation INTEGER NOT NULL REFERENCES study_invitations,
+        id TEXT NOT NULL,
+        made_ms REAL NOT NULL,
+        number INTEGER NOT NULL,
+        from_ms REAL,
+        to_ms REAL,
+        follows TEXT,
+        follows_from_ms REAL,
+        follows_to_ms REAL,
+        uids TEXT NOT NULL,
+        departs INTEGER NOT NULL,
+        last_hole INTEGER NOT NULL,
+        taken INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (invitation, id)
+    )""",
+    "CREATE INDEX IF NOT EXISTS parcels_by_time ON study_parcels (invitation, taken, made_ms)",
+)
 
 
 class Member(NamedTuple):
@@ -117,6 +138,11 @@ def open_study(db: PathLike | None, *, create: bool = False) -> Store:
         store.close()
         raise
     return store
+
+
+def add_parcel_table(store: Store) -> None:
+    for statement in _PARCEL_TABLE:
+        store.query(statement)
 
 
 def folder_of(store: Store) -> Path:
@@ -185,8 +211,18 @@ def check_may_send(member: Member) -> None:
     check_not_revoked(member)
 
 
-def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
-    """Use an invitation, or repeat that with the same token. Returns the start of the consent."""
+def record_departure(store: Store, member: Member, at_ms: float) -> None:
+    store.query(
+        "UPDATE study_invitations SET left_ms = coalesce(left_ms, ?) WHERE id = ?", at_ms, member.id
+    )
+
+
+def admit(store: Store, member: Member, message: dict[str, Any], *, in_parcel: bool) -> float:
+    """Use an invitation, or repeat that with the same token. Returns the start of the consent.
+
+    A parcel can arrive after a departure or a deletion, so its consent is recorded as it was given.
+    """
+    member = member._replace(left_ms=None) if in_parcel else member
     token_hash = hashed(protocol.hex_id(message["token"]))
     computer, from_ms = protocol.hex_id(message["computer"]), protocol.moment(message["from_ms"])
     version = protocol.of_type(message["consent_version"], str)
@@ -218,9 +254,14 @@ def admit(store: Store, member: Member, message: dict[str, Any]) -> float:
         *(member.code, EVERYTHING, computer),
     )
     if deleted_ms and repeats and agreed_ms < deleted_ms:
-        check_may_send(member._replace(deleted_ms=deleted_ms))
-    if deleted_ms and from_ms > -UNLIMITED_MS:  # only including the past brings deleted data back
-        from_ms = max(from_ms, deleted_ms)
+        if not in_parcel:
+            check_may_send(member._replace(deleted_ms=deleted_ms))
+        store.query(
+            "UPDATE study_invitations SET deleted_ms = ?1, left_ms = ?1 WHERE id = ?2",
+            *(deleted_ms, member.id),
+        )
+    if deleted_ms and from_ms > -UNLIMITED_MS and not in_parcel:
+        from_ms = max(from_ms, deleted_ms)  # only including the past brings deleted data back
     store.query(
         "UPDATE study_invitations SET token_hash = ?, computer = coalesce(computer, ?), "
         "from_ms = ?, joined_ms = coalesce(joined_ms, ?), contact_ms = ? WHERE id = ?",

@@ -57,8 +57,8 @@ def _codes_erased_after(store: Store, last_hole: int) -> list[str]:
 
 def erase_holes(
     store: Store, code: str, computer: str, holes: Iterable[Hole], most: float = math.inf
-) -> None:
-    """Erase the holes that are new. Call it inside `transact`.
+) -> list[Hole]:
+    """Erase the holes that are new, and return them. Call it inside `transact`.
 
     They go into a journal outside the database too, so that restoring a backup cannot undo them.
     It refuses if a session, or the code as a whole, would have more than `most` holes.
@@ -72,18 +72,14 @@ def erase_holes(
             journal.write("\n" + json.dumps([enrolment.study_id(store), code, computer, new]))
             journal.flush()
             os.fsync(journal.fileno())
+    return new
 
 
-def withdraw(store: Store, member: enrolment.Member, at_ms: float, *, delete: bool) -> None:
-    """Record that a member left at `at_ms`. With `delete`, erase the memberships begun by then."""
-    if delete and not member.deleted_ms:
-        # A revoked invitation may have reached the wrong person, who erases only what they sent.
-        whose = member.computer if member.revoked_ms else ANY_COMPUTER
-        until_ms = max(at_ms, member.joined_ms)  # a clock may have been set back
-        erase_holes(store, member.code, whose, [Hole(EVERYTHING, -UNLIMITED_MS, until_ms)])
-    store.query(
-        "UPDATE study_invitations SET left_ms = coalesce(left_ms, ?) WHERE id = ?", at_ms, member.id
-    )
+def delete_all(store: Store, member: enrolment.Member, until_ms: float) -> None:
+    """Erase the memberships under a member's code that began by `until_ms`."""
+    # A revoked invitation may have reached the wrong person, who erases only what they sent.
+    whose = member.computer if member.revoked_ms else ANY_COMPUTER
+    erase_holes(store, member.code, whose, [Hole(EVERYTHING, -UNLIMITED_MS, until_ms)])
 
 
 def count_events(store: Store, code: str) -> int:
@@ -165,9 +161,10 @@ def _apply(store: Store, code: str, computer: str, hole: Hole) -> bool:
 def _delete_memberships(store: Store, code: str, computer: str, hole: Hole) -> None:
     """End the memberships that began by the hole's end, and delete their data.
 
-    A deletion in a parcel can arrive after the person has joined again. What the later consent
-    covers then stays, as it would have been sent anew if the deletion had come first.
+    A deletion in a parcel can arrive after the person has joined again. A session then stays as
+    far as the later consent covers it, if that membership has sent it or uses a server.
     """
+    enrolment.add_parcel_table(store)
     store.query(
         "UPDATE study_invitations SET deleted_ms = ?3, left_ms = coalesce(left_ms, ?3) "
         f"WHERE {_THEIRS} AND joined_ms <= ?3 AND deleted_ms IS NULL",
@@ -176,8 +173,9 @@ def _delete_memberships(store: Store, code: str, computer: str, hole: Hole) -> N
     cursors = store.query(
         "SELECT rowid, session, (SELECT min(consent.from_ms) FROM study_consents AS consent "
         "JOIN study_invitations AS later ON invitation = id WHERE later.code = ?1 "
-        "AND later.computer = sent.computer AND joined_ms > ?3 "
-        f"AND consent.from_ms <= sent.from_ms) FROM study_cursors AS sent WHERE {_THEIRS}",
+        "AND later.computer = sent.computer AND joined_ms > ?3 AND consent.from_ms <= sent.from_ms "
+        "AND (SELECT coalesce(max(taken AND instr(uids, sent.uid)), 1) FROM study_parcels "
+        f"WHERE invitation = later.id)) FROM study_cursors AS sent WHERE {_THEIRS}",
         *(code, computer, hole.to_ms),
     )
     with _keeping_study_rows(store, code):

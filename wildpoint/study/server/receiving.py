@@ -146,14 +146,15 @@ def _unrepeated(store: Store, member: Member, piece: Piece, session_id: int | No
     if not len(events):
         return events
     others = store.query(
-        "SELECT id FROM sessions LEFT JOIN study_cursors AS sent ON sent.session = id "
+        "SELECT id, sent.uid FROM sessions LEFT JOIN study_cursors AS sent ON sent.session = id "
         "WHERE participant = ?1 AND id IS NOT ?2 AND sessions.has_calendar = ?3 AND (label = ?4 "
         "OR sent.uid = ?5 OR ?3 AND computer IS NOT ?6) AND EXISTS (SELECT 1 FROM chunks "
         "WHERE chunks.session = id AND end_ms >= ?7 AND start_ms <= ?8)",
         *(member.code, session_id, piece.session.has_calendar, piece.session.label, piece.uid),
         *(member.computer, *events.t_ms[[0, -1]].tolist()),
     )
-    repeats = Timeline(store, {at: store.span(at) for (at,) in others}).repeats(events)
+    copies = [at for at, uid in others if uid == piece.uid]
+    repeats = Timeline(store, {at: store.span(at) for at, _ in others}).repeats(events, copies)
     return events[~np.logical_or.reduce(list(repeats.values()))] if repeats else events
 
 
