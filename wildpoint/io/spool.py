@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _IN_MEMORY_BYTES = 4 << 20
+_BUFFER_BYTES = 1 << 17  # for several short sessions, but each read out of order fills it anew
 
 Place = tuple[int, int]  # the offset of a piece, and its number of rows
 
@@ -47,6 +48,7 @@ class Spool:
 @contextmanager
 def spooling(folder: Path) -> Iterator[Spool]:
     """A spool in a private file of `folder`, which is gone however the process ends."""
-    # The buffer is left small, since pieces are read out of order and each read fills it anew.
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder)) as file:
+    with tempfile.SpooledTemporaryFile(
+        _IN_MEMORY_BYTES, buffering=_BUFFER_BYTES, dir=str(folder)
+    ) as file:
         yield Spool(file)
