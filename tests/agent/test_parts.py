@@ -153,7 +153,7 @@ def test_reads_are_rare_but_leave_room_for_a_fast_mouse_after_slow_movement(rate
             duration_s -= pacer.wait_s
             pacer.follow(128 * n_events, pacer.wait_s)
     assert most_events < 200  # the socket counts as full from 208
-    assert pacer.wait_s == pytest.approx(min(0.05, 94 / rate_hz), rel=0.05)
+    assert pacer.wait_s == pytest.approx(min(0.0667, 94 / rate_hz), rel=0.05)
 
 
 def test_a_press_ends_the_gathering_of_events(screen, mouse, monkeypatch):

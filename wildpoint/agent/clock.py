@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 CLOCK_STEP_MS = 1000.0  # less than this is drift, which one offset per session absorbs
+_TIGHT_MS = 0.1
 
 
 def steady_ms() -> float:
@@ -67,9 +68,10 @@ class Anchor(NamedTuple):
 
     @classmethod
     def now(cls) -> "Anchor":
-        # A process can lose the CPU between two readings: take the tightest of three.
-        readings = [(steady_ms(), wall_ms(), asleep_ms(), steady_ms()) for _ in range(3)]
-        before, wall, asleep, after = min(readings, key=lambda times: times[-1] - times[0])
+        for _ in range(5):  # again if the process has lost the CPU between the readings
+            before, wall, after, asleep = steady_ms(), wall_ms(), steady_ms(), asleep_ms()
+            if steady_ms() - before < _TIGHT_MS:
+                break
         return cls(round(wall - (before + after) / 2, 1), asleep)
 
     def stored_ms(self, steady: float) -> float:

@@ -3,6 +3,7 @@
 `status` must answer at once, so nothing here loads the store, and with it NumPy, before it must.
 """
 
+import io
 import json
 import os
 import secrets
@@ -211,7 +212,8 @@ def _parse(data: bytes, kind: Any) -> Any:
 def _read(path: Path, kind: type[_Content]) -> _Content:
     for _ in range(20):
         try:
-            return cast(_Content, _parse(path.read_bytes(), cast(Any, kind)))
+            with io.FileIO(path) as file:  # unbuffered, which spares several system calls
+                return cast(_Content, _parse(file.readall(), cast(Any, kind)))
         except FileNotFoundError:
             return kind()
         except (ValueError, TypeError):  # perhaps read in the middle of a write

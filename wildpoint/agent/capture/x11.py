@@ -1,6 +1,6 @@
 """X11 capture through the RECORD extension, with the server's own event times."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -58,7 +58,7 @@ class X11Source(Source):
             return KEYBOARD if x11_setup.is_keyboard_at(self._root, int(x), int(y)) else ""
         return ""
 
-    def _rows(self, events: list[XEvent]) -> list[Row]:
+    def _rows(self, events: Iterable[XEvent]) -> list[Row]:
         server_now = self._clock.reading_at(steady_ms())
         origin_ms, first_xi = server_now + self._clock.offset_ms, self._recorded.first_xi
         rows: list[Row] = []

@@ -3,10 +3,12 @@
 python-xlib would wake up and build objects for every event.
 """
 
+import math
 import select
 import socket
 import struct
 import time
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -37,7 +39,8 @@ _SOCKET_BYTES = 212_992  # Linux's default, which holds 277 moves of 128 bytes
 _READ_BYTES = 12_000  # fills a third of that
 _MESSAGE_BYTES = 1024  # RECORD's buffer, which fills if no window is being sent the events
 _TRIAL_BYTES = 2000 * 128
-_SHORTEST_WAIT_S, _LONGEST_WAIT_S = BATCH_S / 8, SEND_S / 4
+_STROKE_S, _HALF_LIFE_S = 0.15, 30
+_SHORTEST_WAIT_S, _LONGEST_WAIT_S = BATCH_S / 8, SEND_S / 3
 _AFTER_PRESS_S = 0.01  # for the other socket to get it, and so that a wheel cannot keep us awake
 
 
@@ -64,7 +67,7 @@ class RecordedEvents:
         self._buffer, self._unread = memoryview(bytearray(1 << 18)), b""
         self._pacer = ReadPacer()
 
-    def read(self, wait_s: float) -> list[XEvent]:
+    def read(self, wait_s: float) -> Iterable[XEvent]:
         """Wait up to `wait_s` for an event, then gather more for `SEND_S` or until a press."""
         if not select.select([self._socket], [], [], wait_s)[0]:
             return []
@@ -81,24 +84,24 @@ class RecordedEvents:
             before_s, read_s = read_s, time.monotonic()
             self._pacer.follow(len(blocks[-1]), read_s - before_s)
         self.behind = False
-        return [event for block in blocks for event in self._parse(block)]
+        return _EVENT.iter_unpack(b"".join(map(self._unwrap, blocks)))
 
-    def finish(self) -> list[XEvent]:
+    def finish(self) -> Iterable[XEvent]:
         """End the recording, which makes the server send the events that it still holds."""
         self._server.record_disable_context(self._context)
         self._server.flush()
-        events = []
+        events = b""
         while not self.has_ended:
             select.select([self._socket], [], [])
-            events += self._parse(self._receive(self._socket))
-        return events
+            events += self._unwrap(self._receive(self._socket))
+        return _EVENT.iter_unpack(events)
 
     def _receive(self, stream: socket.socket) -> bytes:
         if not (size := stream.recv_into(self._buffer)):
             raise ConnectionError
         return bytes(self._buffer[:size])
 
-    def _parse(self, block: bytes) -> list[XEvent]:
+    def _unwrap(self, block: bytes) -> bytes:
         """Return the events of the replies that are whole with this block. Set `behind`."""
         data, at, queued_bytes = self._unread + block, 0, 0
         size, header_bytes, bodies = len(data), _HEADER.size, []
@@ -118,7 +121,7 @@ class RecordedEvents:
         self._unread = data[at:]
         # While its socket is full the server keeps a backlog, and drops a few events from it.
         self.behind |= queued_bytes > 0.75 * _SOCKET_BYTES
-        return list(_EVENT.iter_unpack(b"".join(bodies)))
+        return b"".join(bodies)
 
 
 class ReadPacer:
@@ -126,17 +129,22 @@ class ReadPacer:
 
     A mouse of 8000 Hz shows its rate only when it moves quickly. So the wait stays short for
     the first 2000 moves, and a high rate is remembered for about a minute of movement.
+    It must last for a stroke to be remembered, as a server that catches up gives a burst too.
     """
 
     def __init__(self) -> None:
         self.wait_s = BATCH_S
-        self._peak_bytes_per_s, self._n_bytes = 1.0, 0
+        self._stroke_bytes_per_s = self._peak_bytes_per_s = 1.0
+        self._n_bytes = 0
 
     def follow(self, n_bytes: int, took_s: float) -> None:
         """Take the size of a read, and the time since the one before."""
-        remembered = self._peak_bytes_per_s * 0.5 ** (took_s / 30)
-        self._peak_bytes_per_s = max(n_bytes / max(took_s, self.wait_s), remembered)
-        safe_s = max(_READ_BYTES / self._peak_bytes_per_s, _SHORTEST_WAIT_S)
+        bytes_per_s = n_bytes / max(took_s, self.wait_s)
+        weight = 1 - math.exp(-took_s / _STROKE_S)
+        self._stroke_bytes_per_s += weight * (bytes_per_s - self._stroke_bytes_per_s)
+        remembered = self._peak_bytes_per_s * 0.5 ** (took_s / _HALF_LIFE_S)
+        self._peak_bytes_per_s = max(self._stroke_bytes_per_s, remembered)
+        safe_s = max(_READ_BYTES / max(bytes_per_s, self._peak_bytes_per_s), _SHORTEST_WAIT_S)
         self._n_bytes += n_bytes
         self.wait_s = min(safe_s, _LONGEST_WAIT_S if self._n_bytes > _TRIAL_BYTES else BATCH_S)
 
