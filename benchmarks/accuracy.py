@@ -20,9 +20,9 @@ from wildpoint.classifier.model import Model
 from wildpoint.classifier.personal import PERSON
 from wildpoint.classifier.training import usable
 from wildpoint.io.scope import Scope
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.simulation.people import (
     FIRST_MORNING_MS,
-    HOUR_MS,
     Person,
     daily_paces,
     random_person,

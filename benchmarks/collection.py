@@ -18,6 +18,7 @@ from tests.study.serving import Server
 from wildpoint.agent import membership
 from wildpoint.recordings.events import Recording
 from wildpoint.recordings.store.database import Store
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.simulation import people as simulation
 
 N_PEOPLE = 200
@@ -28,7 +29,7 @@ _N_DISTINCT = 10  # days are simulated; each person gets one of them at a positi
 def _day(rng: np.random.Generator) -> list[Recording]:
     """Eight hours at 240 clicks each, in four sessions."""
     person = simulation.random_person(rng, "me")
-    starts_ms = simulation.FIRST_MORNING_MS + np.arange(4) * 2.25 * simulation.HOUR_MS
+    starts_ms = simulation.FIRST_MORNING_MS + np.arange(4) * 2.25 * HOUR_MS
     return [simulation.simulate_use(person, rng, hours=2, start_ms=t).recording for t in starts_ms]
 
 

@@ -9,8 +9,8 @@ from benchmarks.scale import Cost, Shape, add_days, cost_of, simulated_days
 from tests.desktop.simulated import RING, Sitting
 from wildpoint.io.importing import add_recordings
 from wildpoint.recordings.events import Recording
-from wildpoint.recordings.periods import DAY_MS
 from wildpoint.recordings.store.database import Store
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_task
 
 SHAPES = (Shape("3 people", 3, 12, 600), Shape("30 people", 30, 12, 600))

@@ -13,10 +13,10 @@ from wildpoint.analysis.judging import Analysis
 from wildpoint.analysis.live.following import classify_piece
 from wildpoint.analysis.live.verdicts import Judge
 from wildpoint.recordings.events import Recording
-from wildpoint.recordings.periods import DAY_MS
 from wildpoint.recordings.segmentation import PieceJoiner
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.targets import target_note
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.simulation.people import FIRST_MORNING_MS
 
 _MOVEMENTS = 600

@@ -15,9 +15,9 @@ from scipy.special import expit, logit
 from benchmarks.harness import Bench, measures_of
 from wildpoint.analysis.extract.extraction import Extract
 from wildpoint.arrays import indices_of, ranges, run_starts
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.simulation.people import (
     FIRST_MORNING_MS,
-    HOUR_MS,
     Person,
     daily_paces,
     random_person,

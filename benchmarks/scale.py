@@ -17,8 +17,8 @@ import psutil
 from benchmarks.disturb import retimed
 from benchmarks.harness import Bench
 from wildpoint.recordings.events import Recording
-from wildpoint.recordings.periods import DAY_MS
 from wildpoint.recordings.store.database import Store
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.simulation.people import FIRST_MORNING_MS, random_person, simulate_use
 
 

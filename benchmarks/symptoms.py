@@ -11,7 +11,8 @@ from wildpoint.analysis.changes.equipment import read_circumstances
 from wildpoint.analysis.changes.notices import changes_of
 from wildpoint.analysis.extract.extraction import Extract
 from wildpoint.recordings.store.database import Store
-from wildpoint.simulation.people import FIRST_MORNING_MS, HOUR_MS
+from wildpoint.recordings.times import HOUR_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS
 
 _TIMEZONE = "Asia/Kolkata"
 _CLICKS = ["click_duration_ms_unfiltered", "click_slip_px_unfiltered", "failed_click_share"]

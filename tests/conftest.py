@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from wildpoint.cli.main import main
-from wildpoint.recordings.periods import DAY_MS
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 

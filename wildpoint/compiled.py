@@ -15,6 +15,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -33,6 +34,7 @@ _OPTIONS: dict[str, Any] = {
 }
 # Numba's cache has no folder to write to, or a full disk, or a damaged file.
 _CACHE_ERRORS = (RuntimeError, OSError, EOFError, pickle.UnpicklingError)
+_INTERPRETED = ContextVar("interpreted", default=False)
 _LOADING = threading.Lock()
 _unregistered: list[Callable[..., Any]] = []
 
@@ -44,6 +46,8 @@ def compiled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _R
     @wraps(function)
     def call(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
         nonlocal code
+        if _INTERPRETED.get():
+            return function(*arguments, **named)
         with _LOADING:
             if code is None:
                 with _ctrl_c_held_back():
@@ -58,6 +62,16 @@ def helper(function: _Function) -> _Function:
     """Let the `compiled` functions of the same file call this one."""
     _unregistered.append(function)
     return function
+
+
+@contextmanager
+def interpreted() -> Iterator[None]:
+    """Run compiled functions as plain Python, for a job too small to be worth loading Numba."""
+    token = _INTERPRETED.set(True)
+    try:
+        yield
+    finally:
+        _INTERPRETED.reset(token)
 
 
 def _first_call(

@@ -22,8 +22,8 @@ from wildpoint.io.importing import add_recordings, import_events
 from wildpoint.io.writing import replacing, write_table
 from wildpoint.progress import track
 from wildpoint.recordings.events import Recording
-from wildpoint.recordings.periods import DAY_MS, HOUR_MS
 from wildpoint.recordings.store.database import PathLike, Store
+from wildpoint.recordings.times import DAY_MS, HOUR_MS
 from wildpoint.report.findings import gather
 from wildpoint.report.page import flags_for, render
 from wildpoint.simulation.people import (

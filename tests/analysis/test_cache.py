@@ -23,7 +23,8 @@ from wildpoint.recordings.store.location import cache_path, drop_cache
 from wildpoint.recordings.store.upkeep import gap_note, merge_chunks
 from wildpoint.recordings.targets import target_note
 from wildpoint.recordings.task_notes import Span, as_note
-from wildpoint.simulation.people import FIRST_MORNING_MS, HOUR_MS, Person, simulate_use
+from wildpoint.recordings.times import HOUR_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 
 @pytest.fixture(scope="module")

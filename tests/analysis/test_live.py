@@ -12,8 +12,9 @@ import wildpoint
 from tests.builders import Script, stored
 from wildpoint.recordings.events import UP
 from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.upkeep import forget
-from wildpoint.simulation.people import FIRST_MORNING_MS, HOUR_MS, Person, simulate_use
+from wildpoint.recordings.store.upkeep import erase_period
+from wildpoint.recordings.times import HOUR_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 
 def test_each_verdict_is_the_batchs_for_the_same_history(tmp_path):
@@ -104,7 +105,7 @@ def test_forgotten_movements_no_longer_shape_the_verdicts(tmp_path, monkeypatch)
     with Store(db) as store:
         store.append(1, events[start:middle])
         next(rows)
-        forget(store, FIRST_MORNING_MS, FIRST_MORNING_MS + 0.4 * HOUR_MS)
+        erase_period(store, FIRST_MORNING_MS, FIRST_MORNING_MS + 0.4 * HOUR_MS)
         store.append(1, events[middle:end])
     expected = wildpoint.movements(db).tail(1).set_axis([0])
     last = next(row for row in rows if row["end_ms"].item() == expected["end_ms"].item())

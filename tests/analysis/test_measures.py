@@ -10,13 +10,8 @@ import wildpoint
 from tests.builders import Script, stored
 from wildpoint.analysis.measures.statistics import DAY_SD
 from wildpoint.recordings.events import Note
-from wildpoint.simulation.people import (
-    FIRST_MORNING_MS,
-    HOUR_MS,
-    Person,
-    simulate_task,
-    simulate_use,
-)
+from wildpoint.recordings.times import HOUR_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_task, simulate_use
 
 
 def use(seed=0, person=None, **options):

@@ -8,7 +8,7 @@ import pytest
 import wildpoint
 from tests.builders import Script, stored
 from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.upkeep import forget
+from wildpoint.recordings.store.upkeep import erase_period
 
 NINE_MS = 1710493200000  # 2024-03-15 09:00 UTC
 PEOPLE = "Participant;Group;Age;=Model\n007;patient;71,5;x\nb;patient;NA;y\nghost;control;50;z\n"
@@ -99,7 +99,7 @@ def test_correcting_replacing_and_forgetting(db, tmp_path):
     assert "1 stored values changed" in report["remarks"][0]
     assert wildpoint.participants(db)["group"].tolist() == ["patient", "control", "control"]
     with Store(db) as store:
-        forget(store, participant="007")
+        erase_period(store, participant="007")
     assert wildpoint.annotations(db).empty
     assert wildpoint.participants(db)["participant"].tolist() == ["b", "ghost"]
     wildpoint.import_events(db=db, participants=tmp_path / "p.csv", replace=True)

@@ -11,7 +11,8 @@ from scipy.stats import gmean
 import wildpoint
 from tests.builders import Script, stored
 from wildpoint.recordings.events import Note
-from wildpoint.simulation.people import FIRST_MORNING_MS, HOUR_MS, Person, simulate_use
+from wildpoint.recordings.times import HOUR_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 TIMES = ["standard_mt_ms", "standard_mt_no_target_ms"]
 STEADY = Person("p", deliberate_share=0.4)

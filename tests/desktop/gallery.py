@@ -12,7 +12,7 @@ from wildpoint.desktop.app import first_run, home, questions, trying
 from wildpoint.desktop.app.glance import Glance
 from wildpoint.desktop.wording import in_plain_words
 from wildpoint.errors import Problem
-from wildpoint.study.protocol import DAY_MS
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.study.terms import Terms
 
 NOW = datetime(2026, 3, 2, 10, 40)

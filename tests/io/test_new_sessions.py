@@ -9,9 +9,8 @@ import pytest
 import wildpoint
 from wildpoint.io import new_sessions
 from wildpoint.io.batches import read_ahead
-from wildpoint.io.packing import pack_all
 from wildpoint.recordings.events import BUTTONS, Events
-from wildpoint.recordings.store.chunks import pack, unpack
+from wildpoint.recordings.store.chunks import pack, pack_all, unpack
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.targets import target_note
 

@@ -26,7 +26,7 @@ def ax():
 def test_every_path_is_drawn(db):
     samples, axes = wildpoint.paths(db, n_steps=5), Figure().subplots(3)
     n_paths = len(wildpoint.movements(db))
-    assert len(plots.paths(samples, ax=axes[0]).collections[0].get_segments()) == n_paths
+    assert len(plots.overlaid_paths(samples, ax=axes[0]).collections[0].get_segments()) == n_paths
     assert plots.heat_map(samples, ax=axes[1]).collections[0].get_array().sum() == 5 * n_paths
     assert len(plots.speeds(samples, ax=axes[2]).collections[0].get_segments()) == n_paths
 

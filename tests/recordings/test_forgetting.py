@@ -11,7 +11,7 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Note, Session
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.store.location import cache_path
-from wildpoint.recordings.store.upkeep import empty_log, forget
+from wildpoint.recordings.store.upkeep import empty_log, erase_period
 
 T0 = 1.7e12
 
@@ -31,7 +31,7 @@ def test_exports_from_before_and_after_forgetting_import_in_either_order(tmp_pat
     wildpoint.export_events(tmp_path / "before.csv", db)
     stored(db, strokes(6).recording())
     with Store(db) as store:
-        forget(store, *period)
+        erase_period(store, *period)
     wildpoint.export_events(tmp_path / "after.csv", db)
     for first, second in ("before", "after"), ("after", "before"):
         wildpoint.import_events(
@@ -47,7 +47,7 @@ def test_a_forget_that_an_analysis_held_up_can_be_repeated(tmp_path):
     with Store(db, timeout_s=0.01) as store, Store(db) as reader, reader.transaction(write=False):
         reader.sessions()
         with pytest.raises(WildpointError, match="run `forget` again"):
-            forget(store, participant="somebody")
+            erase_period(store, participant="somebody")
         cached.parent.mkdir()
         cached.touch()
     with pytest.raises(WildpointError, match="no participant"):
@@ -84,9 +84,9 @@ def test_no_trial_keeps_a_forgotten_click_and_no_session_outlives_its_task(tmp_p
     with Store(tmp_path / "a.db", create=True) as store:
         task = store.add_session(Session("p", "task"))
         store.add_notes(task, [Note(T0 + at, T0 + at + 900, "trial", {}) for at in (0, 1000)])
-        forget(store, T0 + 1500)
+        erase_period(store, T0 + 1500)
         assert [note.start_ms for note in store.notes(task)] == [T0]
-        forget(store, T0 - 1)
+        erase_period(store, T0 - 1)
         assert store.sessions() == {}
 
 
@@ -95,5 +95,5 @@ def test_a_whole_forgotten_session_leaves_its_mark_on_the_nearest(tmp_path):
         tmp_path / "a.db", strokes(1).recording(), strokes(1, T0 + 9000).recording(label="2")
     )
     with Store(db) as store:
-        forget(store, T0 + 5000, T0 + 20_000)
+        erase_period(store, T0 + 5000, T0 + 20_000)
         assert [note.body for note in store.notes(1)] == [{"reason": "forgotten"}]

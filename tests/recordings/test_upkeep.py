@@ -40,7 +40,7 @@ def on_disk(store):
 
 def test_merging_keeps_every_event_and_its_number(store):
     session, events = fill(store, 50, per_second=1000)
-    upkeep.forget(store, T0 + 10_000, T0 + 19_999)
+    upkeep.erase_period(store, T0 + 10_000, T0 + 19_999)
     upkeep.merge_chunks(store, session)
     merged = [(seq, len(part)) for seq, part in store.chunks(session)]
     assert merged == [(0, 10_000), (20_000, 16_000), (36_000, 14_000)]
@@ -54,7 +54,7 @@ def test_a_forgotten_period_is_gone_from_the_bytes(store):
     blobs = [data for (data,) in store.query("SELECT data FROM chunks ORDER BY first_seq")]
     assert blobs[30] in on_disk(store) and b"mark0030" in on_disk(store)
     with Store(store.path):  # as the agent has it open
-        assert upkeep.forget(store, T0 + 20_500, T0 + 40_495) == 2000
+        assert upkeep.erase_period(store, T0 + 20_500, T0 + 40_495) == 2000
         left = on_disk(store)
     assert not any(blob[-40:] in left for blob in blobs[20:41])
     assert not any(b"mark%04d" % s in left for s in range(21, 41)) and b"mark0041" in left
@@ -91,6 +91,6 @@ def test_forget_says_when_a_reader_keeps_the_bytes(store):
     with Store(store.path, timeout_s=0.1) as eraser, store.transaction(write=False):
         store.sessions()
         with pytest.raises(WildpointError, match="run `forget` again"):
-            upkeep.forget(eraser)
-    upkeep.forget(store)
+            upkeep.erase_period(eraser)
+    upkeep.erase_period(store)
     assert b"mark" not in on_disk(store)

@@ -136,7 +136,9 @@ def _erase(store: Store, request: Request, shifts_ms: Mapping[int, float]) -> Er
 
     before, problem = _counts(store, request.participant), ""
     try:
-        n_events = upkeep.forget(store, *request.period_ms, request.participant, shifts_ms, bar)
+        n_events = upkeep.erase_period(
+            store, *request.period_ms, request.participant, shifts_ms, bar
+        )
     except upkeep.TracesRemain as error:
         n_events, problem = error.n_events, Problem(str(error), error.error_code or "file_in_use")
     after = _counts(store, request.participant)

@@ -12,6 +12,7 @@ from wildpoint.agent import destruction, membership, roster
 from wildpoint.agent.files import AgentFiles
 from wildpoint.errors import Problem, WildpointError, error_code_of
 from wildpoint.recordings.store import note_checks, schema
+from wildpoint.recordings.times import DAY_MS
 
 if TYPE_CHECKING:
     from wildpoint.recordings.store.database import PathLike
@@ -20,7 +21,7 @@ LOW_DISK_BYTES = 100 << 20
 _HELD = Problem("`wildpoint forget` is erasing. Recording goes on when it ends.", "erasing")
 _SILENT = Problem("The agent does not respond. `wildpoint start` replaces it.", "agent_silent")
 _KILLED = Problem("The agent ended without being asked to. Run `wildpoint start`.", "agent_stopped")
-_WEEK_MS = 7 * 86_400_000
+_WEEK_MS = 7 * DAY_MS
 # Going through the sessions lets SQLite use its index of notes.
 _NOTES = (
     "FROM intact_notes WHERE session IN (SELECT id FROM sessions WHERE participant = ?) "

@@ -14,12 +14,13 @@ from wildpoint.agent import membership
 from wildpoint.agent.clock import steady_ms
 from wildpoint.agent.files import AgentFiles
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.study.client.ledger import MEMBER, Ledger
 
 FIRST_MS = 20_000.0
 _EVERY_MS = 30 * 60_000.0
 _RETRY_MS = 60_000.0
-_LONGEST_RETRY_MS = _LONGEST_RUN_MS = 2 * 3_600_000.0
+_LONGEST_RETRY_MS = _LONGEST_RUN_MS = 2 * HOUR_MS
 
 
 def wait_ms(n_failures: int) -> float:

@@ -38,7 +38,7 @@ def distance_bands(distance_px: Floats) -> Ints:
     return np.searchsorted(_BAND_EDGES_PX, distance_px, "right")
 
 
-def usual_shape(shape: Floats, bands: Ints, day: Ints) -> Floats:
+def usual_shape(shape: Floats, bands: np.ndarray, day: Ints) -> Floats:
     """For rows of the `ORDINARY_SHAPE` features: the lower quartile among nearby movements.
 
     Only a trait of three movements in four raises it. Distraction takes many forms, so it does

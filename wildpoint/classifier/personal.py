@@ -20,6 +20,7 @@ from wildpoint.classifier.pace.estimation import History
 from wildpoint.classifier.pace.markov import MAX_ODDNESS, usualness
 from wildpoint.classifier.standard import difficulty_no_target, difficulty_with_target, steepness_of
 from wildpoint.recordings.periods import day_number
+from wildpoint.recordings.times import HOUR_MS
 
 PERSON = ["participant", "device"]  # the same hand is another person on another device
 MIN_HISTORY = 20
@@ -58,7 +59,7 @@ BEHIND_PERSONAL = ("mt_ms", "distance_px", "target_px", "click_duration_ms", *OR
 _ODDNESS = {"detour": 18.0, "stall_share": 20.0, "rest_share": 14.0, "still_share": 10.0}
 _LEAST_TASK_SHARE = 0.85  # or the slower half of an uneven but attentive person looks distracted
 _NO_SHARE_LOG_ODDS = -200.0  # so that no movement of a doubtful period is kept
-_BETWEEN_UNDATED_MS = 3_600_000.0
+_BETWEEN_UNDATED_MS = HOUR_MS
 
 # Histories are named by participant, device, context and kind of standard time.
 PaceFinder = Callable[[dict[tuple[str, ...], History]], list[Floats]]
@@ -75,7 +76,7 @@ class _Log(NamedTuple):
     log_ms: Floats
     difficulty: dict[TimeKind, Floats]
     slowness: Floats
-    bands: Ints
+    bands: np.ndarray
     usual_shape: Floats  # a row for each of `ORDINARY_SHAPE`
     own_shape: Floats  # less the usual one
     habit: Floats  # the oddness of the usual shape itself
@@ -105,12 +106,7 @@ def personal_inputs(
         name: np.full(len(movements), np.nan, np.float64 if name in STANDARD_TIMES else np.float32)
         for name in names
     }
-    logs = {}
-    for log in _logs(movements, timezone):
-        _fill(columns, (TAP_COST, *_OWN_SHAPE), log.rows, (log.tap_cost, *log.own_shape))
-        if not paired:  # the shapes are then of no more use, and they are large
-            log = log._replace(usual_shape=np.empty(0), own_shape=np.empty(0))
-        logs[log.name] = log
+    logs = {log.name: log for log in _logs(movements, timezone, columns, paired)}
     for kind in (WITH_TARGET, NO_TARGET):  # one at a time, which halves the memory
         if columns.keys() & {kind.standard, *kind.paced}:
             _fill_timed(columns, kind, logs, paired, find_paces)
@@ -152,7 +148,8 @@ def _fill_timed(
             _fill(columns, _OWN_SHAPE, task.rows, shape)
 
 
-def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
+def _logs(movements: pd.DataFrame, timezone: str, columns: Columns, paired: bool) -> Iterable[_Log]:
+    """Yield the logs, and fill in their own shapes and tap costs on the way."""
     clock_ms, dated = one_clock_ms(movements), movements["has_calendar"].to_numpy()
     features = {name: movements[name].to_numpy() for name in BEHIND_PERSONAL}
     days = day_number(movements, timezone)
@@ -160,14 +157,19 @@ def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
     for places in map(np.asarray, movements.groupby(keys, sort=False).indices.values()):
         rows = places[np.argsort(clock_ms[places], kind="stable")]
         day = np.maximum.accumulate(days[rows])  # travelling west must not reopen a day
-        log_ms, distance_px = np.log(features["mt_ms"][rows]), features["distance_px"][rows]
-        by_distance, bands = difficulty_no_target(distance_px), distance_bands(distance_px)
+        distance_px = features["distance_px"][rows]
+        bands = distance_bands(distance_px).astype(np.int8)
         shape = np.array([features[name][rows] for name in ORDINARY_SHAPE])
-        taps, usual = (
-            find_taps(features["click_duration_ms"][rows], day),
-            usual_shape(shape, bands, day),
-        )
+        usual = usual_shape(shape, bands, day)
         shape -= usual
+        _fill(columns, _OWN_SHAPE, rows, shape)
+        habit, oddness = _oddness(usual), np.clip(_oddness(shape), 0, MAX_ODDNESS)
+        if not paired:  # the shapes are then of no more use, and they are large
+            shape = usual = np.empty(0)
+        log_ms, by_distance = np.log(features["mt_ms"][rows]), difficulty_no_target(distance_px)
+        taps = find_taps(features["click_duration_ms"][rows], day)
+        tap_cost = tap_costs(log_ms - by_distance[0], taps, day)
+        _fill(columns, [TAP_COST], rows, [tap_cost])
         yield _Log(
             name=tuple(str(movements[key].iat[rows[0]]) for key in keys),
             rows=rows,
@@ -180,12 +182,12 @@ def _logs(movements: pd.DataFrame, timezone: str) -> Iterable[_Log]:
                 NO_TARGET: by_distance,
             },
             slowness=stroke_slowness(log_ms, distance_px, features["peakiness"][rows]),
-            bands=bands.astype(np.int8),
+            bands=bands,
             usual_shape=usual,
             own_shape=shape,
-            habit=_oddness(usual),
-            oddness=np.clip(_oddness(shape), 0, MAX_ODDNESS),
-            tap_cost=tap_costs(log_ms - by_distance[0], taps, day),
+            habit=habit,
+            oddness=oddness,
+            tap_cost=tap_cost,
         )
 
 

@@ -12,7 +12,7 @@ from wildpoint.features.profiles import profiles_of, samples_in
 
 COARSE_MS = 1000 / (2 * 7)  # a log sampled less often cannot carry a 7 Hz signal
 
-_BLOCK_SAMPLES = 1 << 16
+_BLOCK_SAMPLES = 1 << 15
 
 
 def describe(paths: Paths, known: Columns, measures: Sequence[Measure]) -> Columns:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from wildpoint.arrays import Floats, Ints, offsets, steps_within
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.times import HOUR_MS
 
 
 @dataclass(slots=True)
@@ -41,7 +42,7 @@ class Paths:
         _refuse(~finite, "holds a value that is not a finite number")
         _refuse(np.logical_or.reduceat(paths.steps_ms() < 0, first), "has times that run backwards")
         _refuse(paths.mt_ms() == 0, "takes no time")
-        _refuse(paths.mt_ms() > 3.6e6, "takes over an hour (are its times in ms?)")
+        _refuse(paths.mt_ms() > HOUR_MS, "takes over an hour (are its times in ms?)")
         _refuse(paths.distance_px() <= 1, "ends within a pixel of where it starts")
         return paths
 

@@ -16,7 +16,7 @@ from wildpoint.features.filters import DERIVATIVE, SMOOTH_7, SMOOTH_30, STEP_MS,
 from wildpoint.features.paths import Paths
 
 _LONGEST_STEP_MS = 4096.0
-_TAPS_AT_ONCE = 8
+_TAPS_AT_ONCE = 16
 
 
 def _kernel(*filters: Floats) -> Floats:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from wildpoint.io.batches import batched, map_ahead
 from wildpoint.io.event_tables.column_notes import target_rows
-from wildpoint.io.packing import pack_all
 from wildpoint.io.streams import LoggedSession
 from wildpoint.recordings.events import Events, Session
+from wildpoint.recordings.store.chunks import pack_all
 from wildpoint.recordings.store.database import ChunkRow, Store, note_row
 
 _BATCH_EVENTS = 1 << 16

@@ -8,7 +8,7 @@ from wildpoint.errors import WildpointError, check_choices
 from wildpoint.io.refusals import paired_flags
 from wildpoint.io.tables.times import UNITS_MS
 from wildpoint.recordings.events import CONTEXTS, KINDS
-from wildpoint.recordings.timezones import check_timezone
+from wildpoint.recordings.times import check_timezone
 
 BOX_COLUMNS = ("target_left", "target_top", "target_width", "target_height")
 _REQUIRED = ("t_ms", "event", "x", "y")

@@ -15,7 +15,7 @@ from wildpoint.errors import WildpointError
 from wildpoint.recordings.events import Session
 from wildpoint.recordings.periods import local_time
 from wildpoint.recordings.store.database import PathLike, Store
-from wildpoint.recordings.timezones import check_timezone
+from wildpoint.recordings.times import check_timezone
 
 Data = PathLike | pd.DataFrame | None  # a database, a table of events, or the default database
 Participants = str | Iterable[str] | None

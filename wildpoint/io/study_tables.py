@@ -19,6 +19,7 @@ from wildpoint.phrases import counted
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.store.database import PathLike, Store
 from wildpoint.recordings.store.study_rows import VISIT_PREFIX, delete_rows, put_row, read_rows
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.recordings.validation import CALENDAR_FROM_MS, MAX_MS
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ _SPACED_NUMBER = re.compile(r"-?[1-9]\d{0,2}([\xa0\u202f]\d{3}){1,4}([.,]\d+)?")
 _CLOCK = r"(?i)^\s*\d\d?([:h][0-5]\d|(\.\d\d)?\s*([ap]\.?m\b|uhr))"
 _CLOCK_NAME = re.compile(r"(time|hour|clock)(_|$|ofday)")
 _VISIT_NAMES = ("visit", "visit_name", "visit_id", "redcap_event_name")
-_NOON_MS = 12 * 3_600_000  # not from `periods`, which loads pandas
+_NOON_MS = 12 * HOUR_MS
 
 
 class StudyTable(NamedTuple):

@@ -14,7 +14,7 @@ from wildpoint.plots.measures import (
     over_days,
     people,
 )
-from wildpoint.plots.samples import heat_map, paths, speeds
+from wildpoint.plots.samples import heat_map, overlaid_paths, speeds
 
 __all__ = [
     "against_own_level",
@@ -25,7 +25,7 @@ __all__ = [
     "heat_map",
     "mean_time",
     "over_days",
-    "paths",
+    "overlaid_paths",
     "people",
     "speeds",
 ]

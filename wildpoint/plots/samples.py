@@ -12,12 +12,14 @@ from wildpoint.plots.style import KEPT_COLOUR, labelled_axes
 _SHOWN_QUANTILES = (0.005, 0.995)  # a few long detours would squeeze the rest into a corner
 
 
-def paths(samples: pd.DataFrame, *, ax: Axes | None = None, color: str = KEPT_COLOUR) -> Axes:
+def overlaid_paths(
+    samples: pd.DataFrame, *, ax: Axes | None = None, color: str = KEPT_COLOUR
+) -> Axes:
     """Draw every movement's path on one plot, to scale.
 
     Examples
     --------
-    >>> plots.paths(wildpoint.paths("study.db", participant="P01", aligned=True))
+    >>> plots.overlaid_paths(wildpoint.paths("study.db", participant="P01", aligned=True))
     """
     ax, points = _plane(ax, samples)
     _draw_lines(ax, _by_movement(samples, points), color)

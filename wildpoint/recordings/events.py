@@ -15,6 +15,7 @@ BUTTONS = ("", "left", "right", "middle")
 MAX_BUTTONS = 256
 CONTEXTS = ("natural", "task")
 
+Kinds = NDArray[np.uint8]  # places in KINDS
 # t_ms, x, y, kind, button, injected
 EventRow = tuple[float, float, float, int, str, bool]
 
@@ -29,7 +30,7 @@ class Events:
     t_ms: Floats
     x: Floats
     y: Floats
-    kind: NDArray[np.uint8]
+    kind: Kinds
     button: NDArray[np.uint8]
     injected: Bools
     button_names: tuple[str, ...] = BUTTONS

@@ -5,13 +5,11 @@ import pandas as pd
 
 from wildpoint.arrays import Ints
 from wildpoint.errors import WildpointError
-from wildpoint.recordings.timezones import check_timezone
+from wildpoint.recordings.times import check_timezone
 
 _FORMATS = {"hour": "%Y-%m-%dT%H:00", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 PERIODS = ("all", "session", *_FORMATS, "study_day")
 UNDATED = "undated"
-HOUR_MS = 3_600_000
-DAY_MS = 24 * HOUR_MS
 
 
 def check_periods(by: str, timezone: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.compiled import compiled, helper
-from wildpoint.recordings.events import Events
+from wildpoint.recordings.events import CLICK, DOWN, Events, Kinds
 from wildpoint.recordings.travel import PAUSE_MS
 
 N_CLICKS = 15
@@ -42,11 +42,11 @@ class Tolerances(NamedTuple):
         return self.pause_ms.repeat(stops[1:] - stops[:-1])
 
 
-def find_tolerances(events: Events, is_press: Bools, travel: Bools) -> Tolerances:
+def find_tolerances(events: Events, travel: Bools) -> Tolerances:
     """Find the tolerances throughout these events. `travel` marks those that travel reaches."""
     releases = events.releases()
     return Tolerances(
-        releases, *_learn(events.t_ms, events.x, events.y, is_press, travel, releases)
+        releases, *_learn(events.t_ms, events.x, events.y, events.kind, travel, releases)
     )
 
 
@@ -59,7 +59,7 @@ def lookback_start(events: Events) -> int:
 
 @compiled
 def _learn(
-    t_ms: Floats, x: Floats, y: Floats, is_press: Bools, travel: Bools, releases: Ints
+    t_ms: Floats, x: Floats, y: Floats, kind: Kinds, travel: Bools, releases: Ints
 ) -> tuple[Floats, Floats]:
     """Return the `swing_px` and `pause_ms` of `Tolerances`."""
     n = len(releases) + 1
@@ -73,7 +73,7 @@ def _learn(
             opens[click + 1] = releases[click]
             own = slice(opens[click], releases[click] + 1)
             own_swing_px[click] = _swing_px(t_ms[own], x[own], y[own])
-            own_wait_ms[click] = _wait_ms(t_ms[own], is_press[own], travel[own])
+            own_wait_ms[click] = _wait_ms(t_ms[own], kind[own], travel[own])
         while oldest < click - N_CLICKS or opens[oldest] < opens[click] - _LOOKBACK_EVENTS:
             oldest += 1
         swing_px[click] = min(_median(own_swing_px[oldest : click + 1], 1), _LARGEST_SWING_PX)
@@ -120,10 +120,10 @@ def _highest_hump(values: Floats, sign: float) -> float:
 
 
 @helper
-def _wait_ms(t_ms: Floats, is_press: Bools, travel: Bools) -> float:
+def _wait_ms(t_ms: Floats, kind: Kinds, travel: Bools) -> float:
     """Return the time from the last travel to the last press, or NaN if nothing led up to it."""
     press = len(t_ms) - 1
-    while press > 0 and not is_press[press]:
+    while press > 0 and kind[press] != DOWN and kind[press] != CLICK:
         press -= 1
     for arrival in range(press, 0, -1):
         if travel[arrival]:

@@ -1,4 +1,4 @@
-"""Telling a pointer that is going somewhere from one that only trembles, slips or is warped.
+"""Telling a pointer that is going somewhere from one that only trembles or slips.
 
 Each axis is cut into runs of steps in one direction. A run is travel when it covers more than the
 rest tolerance. Nothing here looks across a button event, so a log can be cut at any of them.
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from wildpoint.arrays import Bools, Floats, Ints, indices_of
+from wildpoint.arrays import Bools, Floats, Ints
 from wildpoint.compiled import compiled, helper
 
 PAUSE_MS = 1000.0
@@ -22,22 +22,6 @@ _JUST_OVER_HALF = (1 + 1e-6) / 2
 _CREEP_PX = 2**0.5 - 0.01  # more than one pixel, however the sums round
 _TREMOR_LEAK = 0.02  # of the path that a large tremor covers, what shows in the mean position
 _LONGEST_CREEP_MS = 5000.0
-_WARP_PX = 150.0
-_WARP_RATIO = 5.0
-_FINE_MS = 50.0
-
-
-def find_warps(t_ms: Floats, dx: Floats, dy: Floats, is_button: Bools) -> Ints:
-    """Events reached by a jump that no hand makes: long, and far longer than those beside it."""
-    size = dx * dx + dy * dy
-    at = indices_of(size > _WARP_PX**2)
-    if not len(at):
-        return at
-    after = np.where(is_button[at], at, np.minimum(at + 1, len(t_ms) - 1))
-    beside = np.maximum(size[at - 1] * ~is_button[at - 1], size[after] * (after > at))
-    # In a coarse log one honest step can hold a whole stroke.
-    fine = (t_ms[at] - t_ms[at - 1] <= _FINE_MS) | (t_ms[after] - t_ms[at] <= _FINE_MS)
-    return at[fine & (size[at] > _WARP_RATIO**2 * beside)]
 
 
 @compiled

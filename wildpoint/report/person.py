@@ -16,7 +16,7 @@ from wildpoint.arrays import Columns, Floats, rows_of
 from wildpoint.classifier.personal import PERSON, STANDARD_TIMES
 from wildpoint.features.measure import Measure
 from wildpoint.progress import track
-from wildpoint.recordings.periods import DAY_MS
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.report import charts, movements, profile, tables, wording
 from wildpoint.report.blocks import PageRow, PageTable, link_to
 from wildpoint.report.charts import Chart, Json, layer, plot

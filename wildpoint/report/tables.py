@@ -11,7 +11,7 @@ from wildpoint.analysis.inference.scales import measure_named, named_measures
 from wildpoint.analysis.measures.examples import KEPT_REASON
 from wildpoint.arrays import Floats
 from wildpoint.laws.fits import Fit
-from wildpoint.recordings.periods import HOUR_MS
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.report import wording
 from wildpoint.report.blocks import Headings, PageRow, PageTable, link_to, table
 from wildpoint.report.findings import Findings

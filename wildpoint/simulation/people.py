@@ -12,9 +12,9 @@ import pandas as pd
 from wildpoint.arrays import Floats
 from wildpoint.recordings.events import DOWN, MOVE, SCROLL, UP, Events, Note, Recording, Session
 from wildpoint.recordings.targets import target_note
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.simulation.strokes import DISTRACTIONS, SCREEN, Hand, Motion, anywhere, plan_movement
 
-HOUR_MS = 3_600_000.0
 FIRST_MORNING_MS = 1_767_603_600_000.0  # Monday 5 January 2026, 09:00 UTC
 
 _DEVICES = {"mouse": (1.0, 8.0), "trackpad": (1.8, 11.0)}  # pace, and sampling interval in ms

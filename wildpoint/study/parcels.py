@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pyrage
 
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.study import protocol
 from wildpoint.study.pieces import Piece, read_pieces, write_piece
 from wildpoint.study.protocol import Hole, bounded, count, hex_id, listed, moment, of_type
@@ -20,7 +21,6 @@ MAX_PARCEL_BYTES = (4 << 20) + (1 << 16)  # the largest padded size, and age's o
 _FORMAT = 1
 _LEAST_BYTES = 1 << 14
 _MAX_HOLES = 20_000
-HOUR_MS = 3_600_000
 
 Period = tuple[float, float]
 

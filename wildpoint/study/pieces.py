@@ -10,6 +10,7 @@ from wildpoint.recordings.events import CONTEXTS, Events, Note, Session
 from wildpoint.recordings.segmentation import overlaps
 from wildpoint.recordings.store import chunks
 from wildpoint.recordings.store.upkeep import hole_note, is_erased_with
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.study import protocol, vetting
 from wildpoint.study.protocol import Cursor, count, hex_id, listed, of_type
 
@@ -87,8 +88,8 @@ def _read_piece(given: dict[str, Any]) -> Piece:
 
 def stand_in_gap(from_ms: float, to_ms: float, first_ms: float) -> Note:
     """Return a gap note that marks a hole until the participant's own note of it arrives."""
-    start_ms = max(from_ms, first_ms // protocol.DAY_MS * protocol.DAY_MS)
-    note = hole_note(start_ms, min(to_ms, protocol.UNLIMITED_MS - protocol.DAY_MS))
+    start_ms = max(from_ms, first_ms // DAY_MS * DAY_MS)
+    note = hole_note(start_ms, min(to_ms, protocol.UNLIMITED_MS - DAY_MS))
     return note._replace(body=note.body | {"by_study": True})
 
 

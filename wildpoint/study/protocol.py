@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Self, TypeVar
 
 from wildpoint.errors import WildpointError
+from wildpoint.recordings.times import DAY_MS
 
 MAX_BODY_BYTES = 2 << 20
 MAX_INFLATED_BYTES = 4 << 20
@@ -19,7 +20,6 @@ MAX_HOLES = 500
 MAX_CURSORS = 5000
 MAX_KEPT_HOLES = 2000  # of one code, and of one session; each is checked at every upload
 UNLIMITED_MS = 7e12  # either side of zero; it stands for "no limit", as JSON has no infinity
-DAY_MS = 86_400_000
 AHEAD_MS = DAY_MS  # how far a participant's clock may run ahead of the server's
 
 # In a hole, in place of a session's uid.

@@ -9,7 +9,8 @@ import pytest
 
 import wildpoint
 from tests.builders import stored
-from wildpoint.simulation.people import FIRST_MORNING_MS, HOUR_MS, Person, simulate_use
+from wildpoint.recordings.times import HOUR_MS
+from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 
 def day_of(name, day, pace=1.0, n_movements=50, hour=0):

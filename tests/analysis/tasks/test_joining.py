@@ -10,7 +10,7 @@ from tests.desktop.simulated import RING, TUNNEL, Sitting
 from wildpoint.analysis.fitting import fit_groups
 from wildpoint.desktop.tasks.plans import ring
 from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.upkeep import forget
+from wildpoint.recordings.store.upkeep import erase_period
 
 
 @pytest.fixture
@@ -146,7 +146,7 @@ def test_what_is_left_after_forgetting_is_still_task(sitting):
     whole_day(sitting)
     fourth_ms = wildpoint.trials(sitting.db, task="pointing")["end_ms"][2] + 150
     with Store(sitting.db) as store:
-        forget(store, to_ms=fourth_ms)
+        erase_period(store, to_ms=fourth_ms)
     assert list(wildpoint.movements(sitting.db)["context"][:3]) == ["task", "task", "natural"]
     table = wildpoint.throughput(sitting.db)
     assert list(table["n_trials"]) == [2]

@@ -29,8 +29,8 @@ from wildpoint.desktop.app.symbols import sign_image
 from wildpoint.desktop.app.window import Window
 from wildpoint.desktop.wording import _WORDS, UNKNOWN, in_plain_words
 from wildpoint.errors import WildpointError, as_problem
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.study.invitation import Invitation, encode
-from wildpoint.study.protocol import DAY_MS
 
 
 @pytest.fixture

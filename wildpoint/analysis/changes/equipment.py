@@ -35,7 +35,7 @@ def read_circumstances(store: Store, participant: Participants = None) -> Circum
             reason = str(body.get("reason", "unknown"))
             gaps.append((session.participant, reason, 1, end_ms - start_ms))
     each_setup = pd.DataFrame(setups, columns=["session_id", "end_ms", *_SETTINGS])
-    each_setup = each_setup.astype({"session_id": np.int64, "end_ms": np.float64})
+    each_setup = each_setup.astype({"session_id": np.int32, "end_ms": np.float64})
     each_gap = pd.DataFrame(gaps, columns=["participant", "reason", "n", "lasts_ms"])
     totals = each_gap.groupby(["participant", "reason"], as_index=False, sort=False).sum()
     return Circumstances(each_setup.sort_values("end_ms", kind="stable"), totals, simulated)

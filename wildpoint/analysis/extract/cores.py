@@ -13,7 +13,7 @@ _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 _MOST_CORES = 4  # unless asked for: each worker takes memory, and more wait for the one reader
-_WAVE = 8  # jobs for each worker
+_WAVE = 12  # jobs for each worker
 
 
 def spread(
@@ -22,7 +22,7 @@ def spread(
     """`map`, for jobs that carry all their own data.
 
     Work that is not `long` ends sooner than workers could start, so it stays in this thread. Ask
-    for `threads` if it is mostly compiled code. They take far less memory than processes.
+    for `threads` if it is mostly compiled code. They start at once, and take little memory.
     Jobs are drawn a few at a time, which bounds memory, and in the caller's thread.
     """
     if not long:
@@ -51,6 +51,13 @@ def spread(
                 with warnings.catch_warnings(action="ignore"):  # that results go unused
                     running.close()
     yield from results
+
+
+def end_worker_processes() -> None:
+    """Free the memory of joblib's idle processes, which it would keep for five minutes."""
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor(reuse=True).shutdown()
 
 
 def chosen_workers() -> int | None:

@@ -61,7 +61,7 @@ class SessionNotes:
         zones = [note for note in self.setups if "utc_offset_min" in note.body]
         self._zone_changes_ms = np.array([note.start_ms for note in zones[1:]])
         offsets_min = [note.body["utc_offset_min"] for note in zones] or [np.nan]
-        self._offsets_min = np.array(offsets_min, np.float64)
+        self._offsets_min = np.array(offsets_min, np.float32)
 
     def boxes(self, press_ms: Floats, release_ms: Floats) -> Floats:
         """For presses in time order: each one's box, or else that of the click which echoes it."""
@@ -86,7 +86,7 @@ class SessionNotes:
         looked_up = (self._target_ms[self._target_ms.searchsorted(press_ms)] == press_ms).all()
         return bool(looked_up) and self.tasks.cover(events)
 
-    def utc_offset_min(self, t_ms: Floats) -> Floats:
+    def utc_offset_min(self, t_ms: Floats) -> np.ndarray:
         return self._offsets_min[self.zone(t_ms)]
 
     def zone(self, t_ms: Floats) -> Ints:
@@ -159,7 +159,7 @@ def _labels(
 ) -> Columns:
     end_ms, injected = events.t_ms[last], indices_of(events.injected)
     return {
-        "session_id": np.full(len(last), session_id),
+        "session_id": np.full(len(last), session_id, np.int32),
         "end_ms": end_ms,
         "injected": injected.searchsorted(last, "right") > injected.searchsorted(first),
         "utc_offset_min": notes.utc_offset_min(end_ms),
@@ -195,7 +195,7 @@ def described(paths: Paths, columns: Columns, own: Sequence[Measure] = ()) -> Co
     columns = describe(paths, columns | sizes | {"mt_ms": paths.mt_ms()}, (*BUILT_IN, *own))
     del columns["box"], columns["hit"], columns["swing_px"]
     # Seven digits are more than whole pixels can tell, and they halve the cache and the memory.
-    computed = (one.name for one in BUILT_IN if one.function)
+    computed = ["click_slip_px", *(one.name for one in BUILT_IN if one.function)]
     return columns | {
         name: columns[name].astype(np.float32) for name in computed if columns[name].dtype == float
     }

@@ -1,14 +1,14 @@
 """From a store to tables of movements, a few participants at a time, computing only what is new."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import accumulate, chain, tee
+from itertools import chain, tee
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wildpoint.analysis.extract.cache import Cache, keep_caches
-from wildpoint.analysis.extract.cores import spread
+from wildpoint.analysis.extract.cores import end_worker_processes, spread
 from wildpoint.analysis.extract.cutting import SessionNotes, cut_piece
 from wildpoint.analysis.extract.identifiers import session_digest
 from wildpoint.analysis.extract.intact import intact_chunks
@@ -26,6 +26,7 @@ from wildpoint.analysis.tasks.task_index import TaskIndex
 from wildpoint.arrays import Columns
 from wildpoint.features.paths import Paths
 from wildpoint.features.registry import USER_MEASURES
+from wildpoint.io.batches import batched
 from wildpoint.io.scope import Scope
 from wildpoint.progress import track
 from wildpoint.recordings.events import Events, Session
@@ -33,12 +34,14 @@ from wildpoint.recordings.store.damage import Damage, warn
 from wildpoint.recordings.store.database import Store
 
 INJECTED_DEVICE = "injected"
-GROUP_MOVEMENTS = 150_000
+GROUP_MOVEMENTS = 60_000
 
 _LABELS = ("session_id", "end_ms", "injected", "utc_offset_min", "in_task")
 _SESSION_NAMES = {"session", "session_digest"}  # labels that must be asked for, like features
+_LARGE_MOVEMENTS = 300_000  # a group of this size needs the workers' memory
 _PART_COST_EVENTS = 1000  # a part takes as long as this many events, however short it is
 _LONG_EVENTS = 1_000_000  # about a third of a second
+_PROCESS_EVENTS = 10_000_000
 
 
 class Extract(NamedTuple):
@@ -75,11 +78,12 @@ def extracts(
     plans, to_cost, to_describe = tee((_plan(store, one) for one in people), 3)
     names = [list(layout.names or ()) for layout in layouts(*USER_MEASURES)]
     names[0] = [one for one in names[0] if features is None or one in (*_LABELS, *features)]
-    costs = (_cost(part) for plan in to_cost for part in plan.parts if part.key not in plan.cached)
-    long = any(cost > _LONG_EVENTS for cost in accumulate(costs))
-    results = spread(
-        describe_parts, _jobs(store, to_describe), long=long, threads=not USER_MEASURES
-    )
+    cost = _new_cost(to_cost)
+    del to_cost  # or it would keep every later plan in memory
+    # Threads wait for each other in Python code, but processes take a second to start.
+    threads = cost <= _PROCESS_EVENTS and not USER_MEASURES
+    jobs = batched(_works(store, to_describe), _cost, PART_EVENTS)
+    results = spread(describe_parts, jobs, long=cost > _LONG_EVENTS, threads=threads)
     fresh = (described for result in results for described in result)
     unwanted = set() if features is None else _SESSION_NAMES.difference(features)
 
@@ -94,7 +98,9 @@ def extracts(
             gatherer = Gatherer(names)
         for described in _described(store, plan, fresh):
             gatherer.add(described)
-    next(fresh, None)  # lets the workers end, and free their memory
+    next(fresh, None)  # lets the workers finish
+    if not threads and gatherer.n_movements > _LARGE_MOVEMENTS:
+        end_worker_processes()
     yield extract(gatherer)
 
 
@@ -105,7 +111,7 @@ def labelled_paths(
     sessions, index = store.sessions(participants), TaskIndex(store)
     people = dict.fromkeys(session.participant for session in sessions.values())
     plans = [_plan(store, one)._replace(cached=set()) for one in people]
-    cuts = (cut_part(work) for job in _jobs(store, plans) for work in job)
+    cuts = map(cut_part, _works(store, plans))
     empty = cut_piece(0, Events.from_rows([]), 0, SessionNotes([]))  # so that there is always one
     for cut in chain([empty], cuts):
         yield labelled({name: cut.movements[name] for name in _LABELS}, sessions, index), cut.paths
@@ -125,23 +131,26 @@ def _shelf() -> str:
     return "own parts" if USER_MEASURES else "parts"
 
 
-def _cost(part: Part) -> int:
+def _cost(part: Part | Work) -> int:
     return part.n_events + _PART_COST_EVENTS
 
 
-def _jobs(store: Store, plans: Iterable[_Plan]) -> Iterator[list[Work]]:
-    job, cost = [], 0
+def _new_cost(plans: Iterable[_Plan]) -> int:
+    """Add up the cost of the parts that are not cached, until it is plain that they are many."""
+    cost = 0
+    for plan in plans:
+        cost += sum(_cost(part) for part in plan.parts if part.key not in plan.cached)
+        if cost > _PROCESS_EVENTS:
+            break
+    return cost
+
+
+def _works(store: Store, plans: Iterable[_Plan]) -> Iterator[Work]:
+    """Yield the work for each part that is not in the cache."""
     for participant, parts, cached, damage in plans:
-        nearby = None
-        for part in (part for part in parts if part.key not in cached):
-            nearby = nearby or NearbyNotes(store, participant, damage)
-            job.append(work_of(store, nearby, part))
-            cost += _cost(part)
-            if cost >= PART_EVENTS:
-                yield job
-                job, cost = [], 0
-    if job:
-        yield job
+        if new := [part for part in parts if part.key not in cached]:
+            nearby = NearbyNotes(store, participant, damage)
+            yield from (work_of(store, nearby, part) for part in new)
 
 
 def _described(store: Store, plan: _Plan, fresh: Iterator[bytes]) -> Iterator[bytes]:
@@ -167,7 +176,7 @@ def labelled(
     in_task, injected = columns.pop("in_task"), columns.pop("injected")
     # Rows come in long runs with the same labels, so each run is labelled once. One number holds
     # all three, with the two flags in its lowest bits.
-    kind = 4 * columns["session_id"] + 2 * in_task + injected
+    kind = 4 * columns["session_id"].astype(np.int64) + 2 * in_task + injected
     starts = np.flatnonzero(np.diff(kind, prepend=-1))
     rows = [
         label(sessions[code // 4], bool(code & 2), bool(code & 1)) for code in kind[starts].tolist()

@@ -3,7 +3,6 @@
 import json
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,31 +12,35 @@ from wildpoint.analysis.tasks.task_join import NO_TASKS, Tasks
 from wildpoint.recordings.segmentation import ECHO_MS
 from wildpoint.recordings.store import queries
 from wildpoint.recordings.store.damage import Damage
-from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.queries import NoteRow
+from wildpoint.recordings.store.database import NoteRow, Store
 from wildpoint.recordings.task_notes import parse_task_notes
 
 _TASK_MARGIN_MS = 60_000.0  # a task takes back a claim seconds after making it
 
 
 class NearbyNotes:
-    """One participant's notes. Targets are many, and are read only when asked for."""
+    """One participant's notes. Targets are many, and are read only when asked for.
 
-    def __init__(self, store: Store, participant: str, damage: Iterable[Damage] = ()) -> None:
-        self.participant, self._store = participant, store
+    `damage` is all that `intact_chunks` found, or None if it has not looked.
+    """
+
+    def __init__(self, store: Store, participant: str, damage: list[Damage] | None = None) -> None:
+        self.participant, self._store, self._checked = participant, store, damage == []
         self._gaps: dict[int, list[NoteRow]] = defaultdict(list)
         self._setups: dict[int, list[NoteRow]] = defaultdict(list)
         self._tasks: list[NoteRow] = []
         sessions = store.sessions(participant)
         self._undated = {at for at, session in sessions.items() if not session.has_calendar}
-        rows = queries.note_rows(store, sessions, ("gap", "setup", "task", "trial"))
+        rows = queries.note_rows(
+            store, sessions, ("gap", "setup", "task", "trial"), checked=self._checked
+        )
         for row in sorted(rows, key=lambda row: row[1]):
             session_id, _, _, kind, _ = row
             if kind in ("task", "trial"):
                 self._tasks.append(row)
             else:
                 (self._gaps if kind == "gap" else self._setups)[session_id].append(row)
-        for one in damage:
+        for one in damage or ():
             self._add_gap(one)
         self._overlaps = Overlaps(store, self._setups, self._tasks)
         clocks = [(self._clock(row[0]), *row[1:3]) for row in self._tasks]
@@ -58,7 +61,9 @@ class NearbyNotes:
 
     def of(self, session_id: int, from_ms: float, to_ms: float) -> PartNotes:
         """Return the notes that bear on a span of a session."""
-        targets = queries.note_rows(self._store, [session_id], ["target"], from_ms, to_ms + ECHO_MS)
+        targets = queries.note_rows(
+            self._store, [session_id], ["target"], from_ms, to_ms + ECHO_MS, checked=self._checked
+        )
         rows = self._task_rows(session_id, from_ms, to_ms)
         tasks = Tasks(parse_task_notes(self._store, rows)) if rows else NO_TASKS
         return PartNotes(self._own_rows(session_id, from_ms, to_ms) + targets, tasks)

@@ -15,8 +15,7 @@ from wildpoint.arrays import Floats, Ints, ranges
 from wildpoint.recordings.events import Note
 from wildpoint.recordings.loggers import EXTENSION, PAGE, logger_of
 from wildpoint.recordings.store import queries
-from wildpoint.recordings.store.database import Store
-from wildpoint.recordings.store.queries import NoteRow
+from wildpoint.recordings.store.database import NoteRow, Store
 
 _SAME_PRESS_MS = 40.0
 _MOST_OFFSET_MS = 5000.0  # between two programs' clocks on one computer

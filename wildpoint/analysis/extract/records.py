@@ -18,13 +18,15 @@ import pyarrow as pa
 from wildpoint.analysis.extract.cutting import Cut, SessionNotes, cut_piece, described
 from wildpoint.analysis.tasks.task_join import TASK_REASONS, Tasks
 from wildpoint.arrays import Columns, offsets, stack
+from wildpoint.compiled import interpreted
 from wildpoint.features.measure import Measure
 from wildpoint.features.paths import Paths
 from wildpoint.features.registry import USER_MEASURES
 from wildpoint.recordings.events import Events, Note
 from wildpoint.recordings.segmentation import REASONS
 from wildpoint.recordings.store import chunks
-from wildpoint.recordings.store.queries import NoteRow, parse_note_rows
+from wildpoint.recordings.store.database import NoteRow
+from wildpoint.recordings.store.queries import parse_note_rows
 from wildpoint.recordings.tolerances import lookback_start
 
 ALL_REASONS = (*REASONS, *TASK_REASONS)
@@ -55,12 +57,16 @@ class Work(NamedTuple):
     context: PartNotes
     own: tuple[Measure, ...]  # the user's measures, which a worker process would not know
 
+    @property
+    def n_events(self) -> int:
+        return min(self.stop_seq - self.first_seq, sum(n for _, n, _ in self.packed))
+
 
 def describe_parts(works: Sequence[Work]) -> list[bytes]:
     """For each part, its tables of movements, discards and activity. Short ones share a pass."""
     # Once glibc has freed a block this large, it keeps our arrays' pages instead of handing them
     # back and faulting them in again, which took a tenth of the time.
-    np.empty(4 << 20, np.uint8)
+    np.empty(12 << 20, np.uint8)
     cuts, own = [cut_part(work) for work in works], works[0].own
     paths = Paths.concatenate([cut.paths for cut in cuts])
     discards = stack([cut.discards for cut in cuts])
@@ -100,6 +106,7 @@ def cut_part(work: Work) -> Cut:
 
 
 @cache
+@interpreted()
 def layouts(*own: str) -> list[np.dtype[np.void]]:
     """The record of each of the three tables, given the names of the user's measures."""
     cut = cut_piece(0, Events.from_rows([]), 0, SessionNotes([]))
@@ -112,12 +119,12 @@ def layouts(*own: str) -> list[np.dtype[np.void]]:
 class Gatherer:
     """Collects the `wanted` columns of described parts, so that the others take no memory."""
 
-    _BATCH_BYTES = 1 << 21  # short parts are taken apart together
+    _BATCH_BYTES = 1 << 20  # short parts are taken apart together
 
     def __init__(self, wanted: Sequence[Sequence[str]]) -> None:
         self.n_movements, self._layouts = 0, layouts(*USER_MEASURES)
-        # These grow with little waste, where joining a list of arrays would take the memory twice.
-        self._columns = [{name: pa.BufferOutputStream() for name in names} for names in wanted]
+        # These grow in place, where joining a list of arrays would take the memory twice.
+        self._columns = [{name: bytearray() for name in names} for names in wanted]
         self._waiting: list[list[np.ndarray]] = [[], [], []]
         self._waiting_bytes = 0
 
@@ -137,9 +144,7 @@ class Gatherer:
     def tables(self) -> Iterator[Columns]:
         self._take_columns()
         for layout, columns in zip(self._layouts, self._columns, strict=True):
-            yield {
-                name: np.frombuffer(data.getvalue(), layout[name]) for name, data in columns.items()
-            }
+            yield {name: np.frombuffer(data, layout[name]) for name, data in columns.items()}
 
     def _take_columns(self) -> None:
         for waiting, layout, columns in zip(
@@ -151,6 +156,6 @@ class Gatherer:
             planes = waiting[0] if len(waiting) == 1 else np.hstack(waiting)
             for name, data in columns.items():
                 kind, first = fields[name][:2]
-                data.write(np.column_stack(tuple(planes[first : first + kind.itemsize])))
+                data += np.column_stack(tuple(planes[first : first + kind.itemsize])).data
             waiting.clear()
         self._waiting_bytes = 0

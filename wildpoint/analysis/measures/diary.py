@@ -14,9 +14,10 @@ from wildpoint.errors import WildpointError
 from wildpoint.io import study_tables
 from wildpoint.io.study_tables import VISIT, typed
 from wildpoint.io.tables.headers import key_of
-from wildpoint.recordings.periods import DAY_MS, HOUR_MS, local_time
+from wildpoint.recordings.periods import local_time
 from wildpoint.recordings.store.database import PathLike
 from wildpoint.recordings.store.study_rows import VISIT_PREFIX
+from wildpoint.recordings.times import DAY_MS, HOUR_MS
 
 WINDOW_DAYS = 7
 VISIT_VALUE = "visit_value"

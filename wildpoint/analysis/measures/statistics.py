@@ -17,9 +17,9 @@ _FILTER_SD = 0.025  # of a mean, against a perfect filter, between simulated peo
 
 class Verdicts(NamedTuple):
     deliberate: Bools
-    used: Ints  # each movement's place in `approaches`
+    used: np.ndarray  # each movement's place in `approaches`
     approaches: list[str]
-    pace_sd: Floats  # of the log pace by which it was judged, or 0
+    pace_sd: np.ndarray  # of the log pace by which it was judged, or 0
     doubtful: Bools  # in a period that cannot be told from a distracted one
 
 

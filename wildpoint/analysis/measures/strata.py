@@ -21,9 +21,9 @@ from wildpoint.errors import WildpointError
 from wildpoint.io import study_tables
 from wildpoint.io.study_tables import VISIT
 from wildpoint.io.tables.headers import key_of
-from wildpoint.recordings.periods import DAY_MS, HOUR_MS
 from wildpoint.recordings.store.database import PathLike
 from wildpoint.recordings.store.location import store_path
+from wildpoint.recordings.times import DAY_MS, HOUR_MS
 
 SINCE = "hours_since"
 

@@ -35,6 +35,7 @@ from wildpoint.features.registry import columns_for_summaries
 from wildpoint.io.scope import Data, Day, Participants
 from wildpoint.recordings.periods import check_periods, day_number, first_days, period_of
 from wildpoint.recordings.store.database import PathLike
+from wildpoint.recordings.times import HOUR_MS
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -153,7 +154,7 @@ def group_measures(
     target_free = [name for name in approaches if not APPROACHES[name].needs_target]
     verdicts, free_verdicts = (_verdicts(model, inputs, some) for some in (approaches, target_free))
 
-    table["hours_recorded"] = np.bincount(active, found.activity["recorded_ms"], n) / 3_600_000
+    table["hours_recorded"] = np.bincount(active, found.activity["recorded_ms"], n) / HOUR_MS
     counted = {
         "n_discarded": discarded,
         "n_movements": cell,
@@ -200,12 +201,14 @@ def _cells(
 
 def _verdicts(model: Model, inputs: pd.DataFrame, approaches: list[str]) -> Verdicts:
     p, used = model.judge({str(name): own.to_numpy() for name, own in inputs.items()}, approaches)
-    pace_sd, doubtful = np.zeros(len(p)), np.zeros(len(p), np.bool_)
+    pace_sd, doubtful = np.zeros(len(p), np.float32), np.zeros(len(p), np.bool_)
     for at, name in enumerate(approaches):
         if kind := TIME_KINDS.get(name):
             np.copyto(pace_sd, inputs[kind.pace_sd].to_numpy(), where=used == at)
             doubtful |= (used == at) & (inputs[kind.doubtful].to_numpy() == 1)
-    return Verdicts(p > THRESHOLD, used, [*approaches, NO_APPROACH], pace_sd, doubtful)
+    return Verdicts(
+        p > THRESHOLD, used.astype(np.int8), [*approaches, NO_APPROACH], pace_sd, doubtful
+    )
 
 
 def _mixed(table: pd.DataFrame, cells: pd.Series, history: pd.DataFrame) -> Bools:

@@ -9,7 +9,8 @@ import pandas as pd
 from wildpoint.analysis.extract.extraction import INJECTED_DEVICE, Extract
 from wildpoint.arrays import Bools
 from wildpoint.errors import WildpointError
-from wildpoint.recordings.periods import HOUR_MS, period_of
+from wildpoint.recordings.periods import period_of
+from wildpoint.recordings.times import HOUR_MS
 
 NOTHING = "nothing recorded"
 

@@ -15,7 +15,7 @@ import numpy as np
 from wildpoint.arrays import Bools, Floats, Ints, indices_of, run_starts
 from wildpoint.classifier.pace.estimation import History
 from wildpoint.classifier.pace.markov import usualness
-from wildpoint.recordings.periods import HOUR_MS
+from wildpoint.recordings.times import HOUR_MS
 
 _LEAST_MOVEMENTS = 20
 _REFERENCE_DAYS = 28  # after so many doubtful days in a row, they are taken to be the new normal

@@ -12,10 +12,11 @@ import numpy as np
 
 from wildpoint.arrays import Floats, Ints, indices_of, run_starts
 from wildpoint.classifier.pace.markov import Paces, Run, Scale, levels_of, smooth
+from wildpoint.recordings.times import HOUR_MS
 
 NOTHING_KNOWN: Paces = np.empty((3, 0), np.float32)
 
-_BREAK_MS = 6 * 3_600_000.0  # after which the pace has most likely jumped
+_BREAK_MS = 6 * HOUR_MS  # after which the pace has most likely jumped
 _LONGEST_RUN = 2000  # movements
 _LEAD_IN, _LEAD_IN_AFTER_BREAK = 200, 25  # movements, from which a run takes its prior
 _SCALE_MOVEMENTS = 4000

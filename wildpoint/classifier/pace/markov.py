@@ -17,6 +17,7 @@ from scipy.special import beta, erfc
 from wildpoint.arrays import Floats, Ints, run_starts, steps_of
 from wildpoint.classifier.logistic import log_odds, logistic
 from wildpoint.compiled import compiled, helper
+from wildpoint.recordings.times import HOUR_MS
 
 MAX_ODDNESS = 8.0
 BIN_MS = 5 * 60_000.0
@@ -29,9 +30,9 @@ _STEP = 0.03  # of log time, here and below
 _STATES = np.arange(-60.0, 41.0)  # paces, in steps from the person's median
 _N_STATES = len(_STATES)
 _REACH = 200  # steps; anything further from the median counts as this far
-_STEADY_MS = 4 * 3_600_000.0  # mean time between jumps
+_STEADY_MS = 4 * HOUR_MS  # mean time between jumps
 _JUMP_SCALE = 0.8  # wide, so that a real change is not shrunk
-_RANK = 16  # jumps are so smooth that this many terms give each one's chance to five digits
+_RANK = 12  # jumps are so smooth that this many terms give each one's chance within 0.03%
 _SHARES = np.array([1e-4, 0.1, 0.14, 0.19, 0.25, 0.32, 0.4, 0.5, 0.6, 0.72, 0.85, 0.95])
 _MOST_SURE = 0.98
 # A movement's prior log odds are its share's less its oddness. Both are whole numbers of these
@@ -97,7 +98,7 @@ def _smoothed(run: Run) -> Paces:
     evidence = np.zeros((len(p_jump), len(scale.odds), _N_STATES), np.float32)
     _add_logs(_log_likelihoods(scale.spread), rows, steps, bins, evidence)
     evidence -= evidence.max(axis=(1, 2), keepdims=True)
-    np.exp(np.maximum(evidence, _LEAST_LOG, out=evidence), out=evidence)
+    np.exp(evidence.clip(_LEAST_LOG, 0, out=evidence), out=evidence)
     state, sd, share = _forward_backward(evidence, p_jump, bins[run.n_lead_in])
     by_bin = np.array([scale.median_log_ms + _STEP * state, _STEP * sd, share])
     return by_bin.astype(np.float32)[:, bins[run.n_lead_in :]]

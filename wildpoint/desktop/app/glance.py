@@ -13,8 +13,8 @@ from wildpoint.desktop.tasks.run import Progress
 from wildpoint.errors import WildpointError, as_problem
 from wildpoint.recordings.store.database import Store
 from wildpoint.recordings.task_notes import read_task_notes
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.study.client.ledger import LEFT, Ledger
-from wildpoint.study.protocol import DAY_MS
 
 Stage = Literal["", "agreed", "ready"]  # how far the person is through the first run
 

@@ -17,7 +17,7 @@ from wildpoint.desktop.app.flow import Flow
 from wildpoint.desktop.app.glance import Glance, Observer
 from wildpoint.desktop.app.tray import Tray
 from wildpoint.desktop.app.window import Window
-from wildpoint.study.protocol import DAY_MS
+from wildpoint.recordings.times import DAY_MS
 
 _TICK_MS = 1000
 _RETRY_S = 600.0

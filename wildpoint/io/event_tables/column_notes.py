@@ -14,7 +14,7 @@ from wildpoint.io.streams import LoggedSession
 from wildpoint.io.study_tables import STUDY_NOTES, is_study_note
 from wildpoint.io.tables.arrow import to_arrow
 from wildpoint.recordings.events import Note
-from wildpoint.recordings.store.database import EncodedNote
+from wildpoint.recordings.store.database import NoteRow
 from wildpoint.recordings.targets import boxes_at
 from wildpoint.recordings.validation import check_note
 
@@ -41,7 +41,7 @@ def without_noted(targets: Floats, notes: list[Note]) -> Floats:
     return np.column_stack([press_ms, np.where(noted, np.nan, boxes)])
 
 
-def target_rows(targets: Mapping[int, Floats]) -> Iterator[EncodedNote]:
+def target_rows(targets: Mapping[int, Floats]) -> Iterator[NoteRow]:
     """Encode the note that `target_note` gives each press with a box, for sessions by their ids."""
     session = np.repeat(list(targets), [len(own) for own in targets.values()])
     presses = np.concatenate(list(targets.values()))

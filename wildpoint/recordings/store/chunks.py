@@ -6,13 +6,12 @@ bytes. Pointer steps are small, so most planes are nearly constant and deflate t
 
 import json
 import struct
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
-from zlib_ng import zlib_ng
+from zlib_ng import zlib_ng  # the same format as zlib, over twice as fast
 
-from wildpoint.arrays import Floats, Ints
+from wildpoint.arrays import Bools, Floats, Ints, offsets
 from wildpoint.recordings.events import BUTTONS, KINDS, Events
 
 MAX_EVENTS = 1 << 16
@@ -27,15 +26,29 @@ _MAX_BYTES = 64 * MAX_EVENTS
 
 def pack(events: Events) -> bytes:
     """Pack between 1 and `MAX_EVENTS` events."""
-    other_buttons = events.button_names[len(BUTTONS) :]
-    parts = [
-        *_pack_columns((events.t_ms, events.x, events.y)),
-        (events.kind | events.injected * np.uint8(_INJECTED)).tobytes(),
-        events.button.tobytes(),
-        json.dumps(other_buttons).encode() if other_buttons else b"",
-    ]
-    deflater = zlib.compressobj(strategy=zlib.Z_RLE)  # runs are all there is to find
-    return deflater.compress(b"".join(parts)) + deflater.flush()
+    return pack_all([events])[0]
+
+
+def pack_all(pieces: Sequence[Events]) -> list[bytes]:
+    """Pack each piece, of between 1 and `MAX_EVENTS` events, as one chunk.
+
+    A short chunk costs mostly NumPy calls, so each call works on all the pieces.
+    """
+    bounds = offsets(np.array([len(piece) for piece in pieces]))
+    t_ms, x, y, kind, injected = (
+        np.concatenate([getattr(piece, name) for piece in pieces])
+        for name in ("t_ms", "x", "y", "kind", "injected")
+    )
+    flags = (kind | injected * np.uint8(_INJECTED)).data
+    columns = [_packed_column(values, bounds) for values in (t_ms, x, y)]
+    packed = []
+    for piece, start, *parts in zip(pieces, bounds[:-1].tolist(), *columns, strict=True):
+        parts += [flags[start : start + len(piece)], piece.button.tobytes()]
+        if other_buttons := piece.button_names[len(BUTTONS) :]:
+            parts.append(json.dumps(other_buttons).encode())
+        deflater = zlib_ng.compressobj(strategy=zlib_ng.Z_RLE)  # runs are all there is to find
+        packed.append(deflater.compress(b"".join(parts)) + deflater.flush())
+    return packed
 
 
 def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
@@ -43,7 +56,7 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
     try:
         if not 0 < n <= MAX_EVENTS:
             raise ValueError("the chunk has an impossible length")
-        inflater = zlib_ng.decompressobj()  # over twice as fast as zlib
+        inflater = zlib_ng.decompressobj()
         raw = memoryview(inflater.decompress(data, max_bytes))
         if not inflater.eof:
             raise ValueError("the chunk is cut short or too large")
@@ -60,35 +73,45 @@ def unpack(data: bytes, n: int, max_bytes: int = _MAX_BYTES) -> Events:
     return Events(t_ms, x, y, kind, button, flags >= _INJECTED, names)
 
 
-def _pack_columns(columns: Sequence[Floats]) -> list[bytes]:
-    """Pack the columns in one pass, since a short chunk pays mostly for each NumPy call."""
-    whole = np.empty((len(columns), len(columns[0])), np.int64)
-    decimals = [_make_whole(values, out) for values, out in zip(columns, whole, strict=True)]
-    steps = np.zeros(whole.shape, np.int64)
-    np.subtract(whole[:, 1:], whole[:, :-1], out=steps[:, 1:])
+def _packed_column(values: Floats, bounds: Ints) -> list[bytes]:
+    """Return each chunk's share of a column: its heading, and its planes of bytes."""
+    starts = bounds[:-1]
+    whole, decimals = _whole_numbers(values, bounds)
+    steps = np.empty_like(whole)
+    np.subtract(whole[1:], whole[:-1], out=steps[1:])
+    steps[starts] = 0
     folded = ((steps << 1) ^ (steps >> 63)).astype("<i8", copy=False).view("<u8")  # zigzag
-    planes = folded.view(np.uint8).reshape(len(columns), -1, 8).transpose(0, 2, 1)
-    parts = []
-    for at, largest in enumerate(folded.max(axis=1).tolist()):
-        width = (largest.bit_length() + 7) // 8
-        parts += [_COLUMN.pack(decimals[at], width, whole[at, 0]), planes[at, :width].tobytes()]
-    return parts
+    widths = [(top.bit_length() + 7) // 8 for top in np.maximum.reduceat(folded, starts).tolist()]
+    planes = [folded.view(np.uint8)[byte::8].tobytes() for byte in range(max(widths))]
+    headings = map(_COLUMN.pack, decimals.tolist(), widths, whole[starts].tolist())
+    return [
+        b"".join([heading, *[plane[a:b] for plane in planes[:width]]])
+        for heading, width, a, b in zip(
+            headings, widths, starts.tolist(), bounds[1:].tolist(), strict=True
+        )
+    ]
 
 
-def _make_whole(values: Floats, out: Ints) -> int:
-    """Write `values` to `out` as whole numbers, and return by how many decimals they moved."""
-    some = values[:: len(values) // 3 + 1].tolist()
+def _whole_numbers(values: Floats, bounds: Ints) -> tuple[Ints, Ints]:
+    """Return `values` as whole numbers, and by how many decimals each chunk's were moved."""
+    starts, sizes = bounds[:-1], np.diff(bounds)
+    whole, moved_by = values.view(np.int64).copy(), np.full(len(starts), _RAW_BITS)
+    some = values[starts + np.outer(range(4), sizes) // 4]
     for decimals in _DECIMALS:
-        scale = 10.0**decimals
-        if any((value * scale + 0.5) // 1 / scale != value for value in some):
-            continue  # without a pass over them all
-        scaled = np.rint(values * scale if decimals else values)
-        restored = scaled / scale if decimals else scaled
-        if not np.count_nonzero((restored != values) | (np.abs(scaled) >= 2.0**53)):
-            out[:] = scaled
-            return decimals
-    out[:] = np.ascontiguousarray(values).view(np.int64)
-    return _RAW_BITS
+        fits = (moved_by == _RAW_BITS) & _scaled(some, decimals)[1].all(axis=0)
+        if fits.any():  # only then is a pass over all values worth its time
+            scaled, exact = _scaled(values, decimals)
+            fits &= np.logical_and.reduceat(exact, starts)
+            np.copyto(whole, scaled, "unsafe", where=bool(fits.all()) or fits.repeat(sizes))
+            moved_by[fits] = decimals
+    return whole, moved_by
+
+
+def _scaled(values: Floats, decimals: int) -> tuple[Floats, Bools]:
+    """Move the decimal point, round, and mark the values that lose nothing by it."""
+    scaled = np.rint(values * 10.0**decimals if decimals else values)
+    restored = scaled / 10.0**decimals if decimals else scaled
+    return scaled, (restored == values) & (np.abs(scaled) < 2.0**53)
 
 
 def _unpack_column(raw: memoryview, n: int) -> tuple[Floats, memoryview]:

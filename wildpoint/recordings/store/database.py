@@ -17,7 +17,7 @@ from wildpoint.recordings.store.location import store_path
 
 PathLike = str | os.PathLike[str]
 ChunkRow = tuple[int, int, int, float, float, bytes]  # session, first_seq, n, start and end, data
-EncodedNote = tuple[int, float, float, str, str]  # session, start_ms, end_ms, kind and JSON body
+NoteRow = tuple[int, float, float, str, str]  # session, start_ms, end_ms, kind and JSON body
 
 _FIXES = {
     sqlite3.SQLITE_NOTADB: "Give --db a wildpoint database; event tables come in by `import`",
@@ -237,7 +237,7 @@ class Store:
     def add_notes(self, session_id: int, notes: Iterable[Note]) -> None:
         self.add_note_rows(note_row(session_id, note) for note in notes)
 
-    def add_note_rows(self, rows: Iterable[EncodedNote]) -> None:
+    def add_note_rows(self, rows: Iterable[NoteRow]) -> None:
         """Write notes of any sessions, whose bodies are already JSON, each with its checksum."""
         checksum = note_checks.checksum
         with self.transaction(), self._explained():
@@ -291,7 +291,7 @@ class Store:
             raise failure from error
 
 
-def note_row(session_id: int, note: Note) -> EncodedNote:
+def note_row(session_id: int, note: Note) -> NoteRow:
     """Encode a note as `Store.add_note_rows` takes it."""
     return session_id, float(note.start_ms), float(note.end_ms), note.kind, _to_json(note.body)
 

@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from wildpoint.recordings.events import Note
-from wildpoint.recordings.store.database import Store
-
-NoteRow = tuple[int, float, float, str, str]  # session id, start_ms, end_ms, kind and JSON body
+from wildpoint.recordings.store.database import NoteRow, Store
 
 
 def note_rows(
@@ -17,10 +15,15 @@ def note_rows(
     kinds: Iterable[str],
     from_ms: float = -math.inf,
     to_ms: float = math.inf,
+    *,
+    checked: bool = False,
 ) -> list[NoteRow]:
-    """Return the intact notes that start in a period, unparsed, in the order they were written."""
+    """Return the intact notes that start in a period, unparsed, in the order they were written.
+
+    Say that they are `checked` if this view of the store has just shown no damage. That is faster.
+    """
     return store.query(
-        "SELECT session, start_ms, end_ms, kind, body FROM intact_notes "
+        f"SELECT session, start_ms, end_ms, kind, body FROM {'' if checked else 'intact_'}notes "
         "WHERE session IN (SELECT value FROM json_each(?)) "
         "AND kind IN (SELECT value FROM json_each(?)) AND start_ms BETWEEN ? AND ? ORDER BY id",
         *(json.dumps(list(session_ids)), json.dumps(list(kinds)), from_ms, to_ms),

@@ -16,10 +16,10 @@ from wildpoint.recordings.segmentation import overlaps
 from wildpoint.recordings.store.damage import CUT_MS, Damage
 from wildpoint.recordings.store.database import Store, StoreError
 from wildpoint.recordings.store.location import cache_path, drop_cache
+from wildpoint.recordings.times import DAY_MS
 
 _MERGED_EVENTS = 1 << 14  # larger chunks pack hardly any better, and cost the agent memory
 _SMALL_EVENTS = _MERGED_EVENTS // 2
-_DAY_MS = 86_400_000
 _T = TypeVar("_T")
 
 
@@ -71,7 +71,7 @@ def _delete_chunks(store: Store, session_id: int, first_seq: int, n: int) -> Non
     )
 
 
-def forget(
+def erase_period(
     store: Store,
     from_ms: float = -math.inf,
     to_ms: float = math.inf,
@@ -142,7 +142,7 @@ def _delete(
     [(first_ms,)] = store.query(
         "SELECT min(start_ms) FROM chunks JOIN sessions ON session = id WHERE has_calendar"
     )
-    noted_ms = from_ms if from_ms > -math.inf else (first_ms or 0) // _DAY_MS * _DAY_MS
+    noted_ms = from_ms if from_ms > -math.inf else (first_ms or 0) // DAY_MS * DAY_MS
     erased, touched = 0, defaultdict(list)
     for at, session in store.sessions(participant).items():
         period_ms = from_ms + shifts_ms.get(at, 0.0), to_ms + shifts_ms.get(at, 0.0)

@@ -67,7 +67,7 @@ def holes_for(
     """Return the holes to send for a period that is about to be forgotten.
 
     The study hears of every membership that the period touches, and of no time outside them.
-    `store` is None if the database is lost. `shifts_ms` is as for `upkeep.forget`.
+    `store` is None if the database is lost. `shifts_ms` is as for `upkeep.erase_period`.
     """
     former = [
         replace(link, from_ms=start_ms, left_ms=end_ms, stored_ahead_ms={})

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.study import drops, invitation, protocol
 from wildpoint.study.client.joining import consent_message
 from wildpoint.study.client.ledger import LEFT, Ledger, Link
@@ -22,7 +23,7 @@ from wildpoint.study.https import Https
 from wildpoint.study.parcels import PARCEL_SUFFIX, Parcel, Period, period_covered, seal
 from wildpoint.study.pieces import Piece
 from wildpoint.study.private import write_private
-from wildpoint.study.protocol import DATED, DAY_MS, Cursor, Hole, Refusal
+from wildpoint.study.protocol import DATED, Cursor, Hole, Refusal
 
 
 class _Sent(NamedTuple):

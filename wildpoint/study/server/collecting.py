@@ -13,9 +13,10 @@ from filelock import FileLock
 from wildpoint.errors import WildpointError
 from wildpoint.progress import track
 from wildpoint.recordings.store.database import PathLike, Store, StoreError
+from wildpoint.recordings.times import HOUR_MS
 from wildpoint.study import drops
 from wildpoint.study.https import Https
-from wildpoint.study.parcels import HOUR_MS, PARCEL_SUFFIX, seal, unseal
+from wildpoint.study.parcels import PARCEL_SUFFIX, seal, unseal
 from wildpoint.study.server import cutting, enrolment, erasing, intake, keys
 from wildpoint.study.server.hosting import trust_in
 

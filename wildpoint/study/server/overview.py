@@ -4,8 +4,9 @@ import pandas as pd
 
 from wildpoint.recordings.store.database import PathLike, Store
 from wildpoint.recordings.task_notes import SCORED, read_task_notes
+from wildpoint.recordings.times import DAY_MS
 from wildpoint.study import protocol
-from wildpoint.study.protocol import DAY_MS, UNLIMITED_MS
+from wildpoint.study.protocol import UNLIMITED_MS
 from wildpoint.study.server import enrolment
 
 _STATE = """CASE WHEN deleted_ms THEN 'deleted' WHEN left_ms THEN 'left'

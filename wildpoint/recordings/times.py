@@ -1,8 +1,11 @@
-"""Checking the name of a time zone. It needs no pandas, so that `import` starts quickly."""
+"""Lengths of time, and names of time zones. Unlike `periods`, this loads no pandas."""
 
 import zoneinfo
 
 from wildpoint.errors import WildpointError
+
+HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
 
 
 def check_timezone(timezone: str) -> None:
