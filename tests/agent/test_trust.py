@@ -92,7 +92,8 @@ def test_a_file_that_is_moved_alone_gets_its_events(tmp_path, monkeypatch, goes_
 def test_recording_goes_on_when_forget_is_killed(agent, mouse):
     stuck = (
         "import sys, time; from wildpoint.agent import control;"
-        "control.forgetting.upkeep.erase_period = lambda *_: time.sleep(60); control.forget(sys.argv[1])"
+        "control.forgetting.upkeep.erase_period = lambda *_: time.sleep(60); "
+        "control.forget(sys.argv[1])"
     )
     agent.start()
     with subprocess.Popen([sys.executable, "-c", stuck, agent.db]) as forget:
