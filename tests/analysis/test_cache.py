@@ -260,7 +260,9 @@ def test_one_core_two_cores_and_a_cluster_agree(study, tmp_path, monkeypatch, cl
     with joblib.parallel_config(n_jobs=1):
         alone = analysed()
     with joblib.parallel_config(n_jobs=2):
-        others = [analysed()]
+        others = [analysed()]  # in threads
+        monkeypatch.setattr(extraction, "_PROCESS_EVENTS", 0)
+        others.append(analysed())  # in processes, which are ended and started again
     workers = {"n_workers": 2, "threads_per_worker": 1, "local_directory": tmp_path}
     with Client(**workers, dashboard_address=None) as client:
         with joblib.parallel_config("dask"):

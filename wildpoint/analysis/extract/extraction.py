@@ -38,7 +38,6 @@ GROUP_MOVEMENTS = 60_000
 
 _LABELS = ("session_id", "end_ms", "injected", "utc_offset_min", "in_task")
 _SESSION_NAMES = {"session", "session_digest"}  # labels that must be asked for, like features
-_LARGE_MOVEMENTS = 300_000  # a group of this size needs the workers' memory
 _PART_COST_EVENTS = 1000  # a part takes as long as this many events, however short it is
 _LONG_EVENTS = 1_000_000  # about a third of a second
 _PROCESS_EVENTS = 10_000_000
@@ -99,7 +98,7 @@ def extracts(
         for described in _described(store, plan, fresh):
             gatherer.add(described)
     next(fresh, None)  # lets the workers finish
-    if not threads and gatherer.n_movements > _LARGE_MOVEMENTS:
+    if cost > _PROCESS_EVENTS:  # what follows may need their memory
         end_worker_processes()
     yield extract(gatherer)
 
