@@ -20,7 +20,7 @@ LEFT_OUT = """
     numba llvmlite scipy sklearn statsmodels matplotlib jinja2 joblib dask distributed
     starlette uvicorn cryptography
     PIL openpyxl yaml markupsafe psutil pytest mypy setuptools tkinter readline
-    PySide6.QtNetwork PySide6.QtDBus
+    IPython ipykernel jedi PySide6.QtNetwork PySide6.QtDBus
 """.split()
 # Parts of Qt and of Arrow.
 UNUSED = """
