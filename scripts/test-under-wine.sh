@@ -26,7 +26,7 @@ if [ ! -d "$folder/packages" ]; then
     python -m pip install -q --target "$folder/packages" --platform win_amd64 \
         --python-version "$version" --only-binary :all: \
         "numpy==2.1.*" colorama comtypes filelock lazy_loader platformdirs pytest pytest-xdist rich \
-        truststore "typer==0.16.*" "click==8.2.*"
+        truststore zlib-ng "typer==0.16.*" "click==8.2.*"
 fi
 # A path file, because the agent's processes ignore the current folder.
 printf 'Z:%s\n' "$folder/packages" "$PWD" > "$folder/python/Lib/site-packages/wildpoint.pth"
