@@ -6,7 +6,6 @@ import pytest
 
 from wildpoint.cli.main import main
 from wildpoint.recordings.times import DAY_MS
-from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
 
 class Outcome(NamedTuple):
@@ -42,6 +41,8 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def days():
     """Makes a simulated recording for each day: attentive, so that few movements suffice."""
+    # Here, since the tests under Wine have no pandas.
+    from wildpoint.simulation.people import FIRST_MORNING_MS, Person, simulate_use
 
     def make(numbers, name="p", widths_px=(14, 18, 24, 32, 48), **traits):
         person = replace(Person(name, deliberate_share=0.8), **traits)
