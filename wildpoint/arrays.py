@@ -1,6 +1,6 @@
 """Array types, and indexing into many stretches of one flat array.
 
-On the arrays of one live movement, a call of `np.diff`, `np.roll` or `np.isin` costs ten times
+On the arrays of a short session, a call of `np.diff`, `np.roll` or `np.isin` costs ten times
 its arithmetic. Code on that path uses ufuncs, array methods and these functions instead.
 """
 

@@ -58,11 +58,11 @@ def intact_chunks(
 
 
 def _out_of_order(chunks: list[Chunk]) -> list[Chunk]:
-    """Return the neighbours whose numbers or times overlap. One of two has a damaged number."""
+    """Return the neighbours that overlap or are out of time order. One has a damaged number."""
     clashing = [
         chunk
         for one, later in pairwise(chunks)
-        if later.first_seq < one.first_seq + one.n or later.start_ms < one.end_ms
+        if later.first_seq < one.first_seq + one.n or later.start_ms < one.start_ms
         for chunk in (one, later)
     ]
     return list(dict.fromkeys(clashing))
