@@ -9,7 +9,9 @@ from pytest import approx
 import wildpoint
 from tests.builders import Script, stored
 from wildpoint.recordings.events import Note
-from wildpoint.simulation.people import Person, parkinsonian, simulate_use
+from wildpoint.simulation.people import Person, simulate_use
+
+SHAKY = Person("shaky", pace=1.4, tremor_px=5.0, freeze_share=0.3, wait_ms=150.0)
 
 
 def measured(tmp_path, script):
@@ -95,7 +97,7 @@ def test_failed_clicks_are_slides_and_retries_but_not_double_clicks_or_drags(tmp
 
 def test_simulated_symptoms_show_in_their_own_measures(tmp_path):
     uneven = Person("uneven", pace=1.3, overshoot=0.2, freeze_share=0.15, unevenness=0.3)
-    people = Person("calm"), parkinsonian("shaky"), uneven
+    people = Person("calm"), SHAKY, uneven
     runs = (
         simulate_use(replace(one, deliberate_share=0.9), np.random.default_rng(0), hours=0.6)
         for one in people
@@ -109,7 +111,7 @@ def test_simulated_symptoms_show_in_their_own_measures(tmp_path):
 
 
 def test_a_dose_cycle_shows_by_the_hour(tmp_path):
-    person = replace(parkinsonian("p"), dose_hours=8)
+    person = replace(SHAKY, name="p", dose_hours=8)
     run = simulate_use(person, np.random.default_rng(0), hours=8, per_hour=25)
     px = wildpoint.measure(stored(tmp_path / "a.db", run.recording), by="hour")[
         "tremor_amplitude_px"

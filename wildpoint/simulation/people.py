@@ -56,11 +56,6 @@ def random_person(rng: np.random.Generator, name: str) -> Person:
     )
 
 
-def parkinsonian(name: str, tremor_px: float = 5.0) -> Person:
-    """A simulated person who is slow, trembles at 5 Hz and freezes. No patient stands behind it."""
-    return Person(name, pace=1.4, tremor_px=tremor_px, freeze_share=0.3, wait_ms=150.0)
-
-
 def _at_time(person: Person, t_ms: float) -> Person:
     """The person at that point of their dose cycle: free of symptoms from 15% to 45% of it."""
     if person.dose_hours is None:

@@ -40,7 +40,7 @@ _LABELS = ("session_id", "end_ms", "injected", "utc_offset_min", "in_task")
 _SESSION_NAMES = {"session", "session_digest"}  # labels that must be asked for, like features
 _PART_COST_EVENTS = 1000  # a part takes as long as this many events, however short it is
 _LONG_EVENTS = 1_000_000  # about a third of a second
-_PROCESS_EVENTS = 10_000_000
+_PROCESS_EVENTS = 10_000_000  # a job this long repays the start of worker processes
 
 
 class Extract(NamedTuple):
